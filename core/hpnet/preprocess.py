@@ -1,0 +1,30 @@
+"""How a network wants its image."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Preprocess(BaseModel):
+    """The way from an upright sRGB picture to a uint8 array of `shape`.
+
+    Scaling to floats and normalisation are inside each ONNX graph.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    version: Literal[1] = 1
+    """Bundles are calibrated on exact pixels, so a change to them needs a new version."""
+    height: int = Field(ge=1, le=4096)
+    width: int = Field(ge=1, le=4096)
+    channels: Literal[1, 3] = 3
+    crop: float | None = Field(default=1.0, gt=0, le=1)
+    """Keep this share of each side of the largest centred box that has the output's aspect ratio.
+
+    0.875 is "resize to 256, crop 224". None squashes the whole picture.
+    """
+    resample: Literal["bilinear", "bicubic"] = "bilinear"
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.height, self.width, self.channels

@@ -1,0 +1,1 @@
+"""The HTTP service: scheduling, live policy, review queue, storage and metrics."""
