@@ -1,0 +1,27 @@
+"""An image classifier that knows when to say no."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hpnet.answers import Answer
+    from hpnet.client import Client
+    from hpnet.errors import HpnetError, ImageError
+    from hpnet.predictor import Predictor
+
+__all__ = ["Answer", "Client", "HpnetError", "ImageError", "Predictor"]
+
+_HOMES = {
+    "Answer": "answers",
+    "Client": "client",
+    "HpnetError": "errors",
+    "ImageError": "errors",
+    "Predictor": "predictor",
+}
+
+
+def __getattr__(name: str) -> object:
+    # On first use, so that the command line and `Client` don't wait for ONNX Runtime to load.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hpnet' has no attribute {name!r}")
+    return getattr(import_module(f"hpnet.{_HOMES[name]}"), name)

@@ -1,0 +1,28 @@
+"""Arguments that several subcommands share. Rates stay text until `hpnet.intent` reads them."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="A folder that `hpnet train` wrote.")]
+DataPath = Annotated[
+    Path, Argument(metavar="DATA", help="Class folders, a CSV of paths and labels, or IDX files.")
+]
+Out = Annotated[Path, Option(metavar="BUNDLE", help="The new bundle's folder.")]
+TargetError = Annotated[
+    str | None, Option(metavar="RATE", help="Certify at most this error, such as 0.02 or 2%.")
+]
+RejectRate = Annotated[
+    str | None, Option(metavar="RATE", help="Reject about this share of images.")
+]
+Threshold = Annotated[
+    str | None, Option(metavar="T", help="Reject images whose hardness exceeds this, from 0 to 1.")
+]
+Budget = Annotated[
+    str | None,
+    Option(metavar="RATE", help="Mean classifier cost, as a share of always using the costliest."),
+]
+Device = Annotated[
+    str, Option(envvar="HPNET_DEVICE", metavar="auto|cpu|cuda", help="Where to run.")
+]

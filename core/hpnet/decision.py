@@ -1,0 +1,181 @@
+"""The way of an image through the networks: HP-Net, threshold, chooser, classifier, second look."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hpnet.answers import Answer, Guess, Reason
+from hpnet.images import Pixels, decode
+from hpnet.manifest import Manifest, Precision
+from hpnet.policy import Policy, rejects
+from hpnet.records import Bools, Floats, Ints, Records
+from hpnet.routing import choose
+from hpnet.runtime import GPU_BATCHES, Device, Graph, Tensors
+
+TOP = 5
+
+Views = tuple[Pixels, ...]
+"""One image, as each network wants it."""
+Observer = Callable[[str, int, float], None]
+"""Is told each stage's name, how many images it ran on, and its seconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    hardness: float
+    reason: Reason | None
+    """None for an accepted image."""
+    route: str | None
+    """The classifier that ran, if one did."""
+    guesses: list[Guess]
+    """The likeliest classes. For a rejected image they are only hints for a reviewer."""
+
+    def answer(self, model: str, policy: Policy, policy_version: int = 0) -> Answer:
+        accepted = self.reason is None
+        return Answer(
+            id=os.urandom(16).hex(),
+            status="accepted" if accepted else "rejected",
+            label=self.guesses[0].label if accepted else None,
+            confidence=self.guesses[0].confidence if accepted else None,
+            top=self.guesses if accepted else [],
+            hardness=self.hardness,
+            threshold=policy.threshold,
+            reason=self.reason,
+            route=self.route if accepted else None,
+            review=None if accepted else "not_queued",
+            model=model,
+            policy_version=policy_version,
+        )
+
+
+def _closed(hardness: Floats, sound: Bools) -> Floats:
+    """Fail closed: hardness 1 wherever the score or what it rests on is not a number."""
+    return np.where(sound & np.isfinite(hardness), hardness.clip(0, 1), np.float32(1))
+
+
+def first_look(seen: Tensors) -> tuple[Floats, Bools, Floats]:
+    """The hardness, unfamiliarity and chooser's scores in the HP-Net's outputs."""
+    count = len(seen["hardness"])
+    unfamiliar = seen["unfamiliar"] if "unfamiliar" in seen else np.zeros(count, bool)
+    shortfall = seen["shortfall"] if "shortfall" in seen else np.zeros((count, 1), np.float32)
+    sound = ~unfamiliar & np.isfinite(shortfall.sum(axis=1))
+    return _closed(seen["hardness"], sound), unfamiliar, shortfall
+
+
+def second_look(gate: Floats, said: Tensors, reviewed: Bools) -> tuple[Ints, Floats]:
+    """A route's answers and final hardness, which it can only raise."""
+    probabilities = said["probabilities"]
+    answers = probabilities.argmax(axis=1)
+    sound = np.isfinite(probabilities.sum(axis=1)) & ~reviewed[answers]
+    return answers, _closed(np.maximum(gate, said.get("hardness", gate)), sound)
+
+
+def record(labels: Ints, seen: Tensors, routes: Sequence[Tensors], reviewed: Bools) -> Records:
+    """The records of some images, from the outputs of the HP-Net and of every route."""
+    gate, unfamiliar, shortfall = first_look(seen)
+    answers, hardness = zip(*(second_look(gate, said, reviewed) for said in routes), strict=True)
+    own = [said.get("unblended", said["probabilities"]) for said in routes]
+    return Records(
+        labels=labels,
+        gate=gate,
+        unfamiliar=unfamiliar,
+        shortfall=shortfall,
+        answers=np.stack(answers, axis=1),
+        confidence=np.stack([said["probabilities"].max(axis=1) for said in routes], axis=1),
+        hardness=np.stack(hardness, axis=1),
+        own_answers=np.stack([each.argmax(axis=1) for each in own], axis=1),
+        own_confidence=np.stack([each.max(axis=1) for each in own], axis=1),
+    )
+
+
+class Networks:
+    """A manifest's graphs in one precision on one device. Safe to call from several threads."""
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        read: Callable[[str], bytes],
+        precision: Precision,
+        device: Device = "cpu",
+        threads: int = 1,
+    ) -> None:
+        self.manifest, self.precision, self.device = manifest, precision, device
+        stages = manifest.stages
+        self._graphs = [Graph(read(stage.files[precision]), device, threads) for stage in stages]
+        self._wanted = list(dict.fromkeys(s.preprocess for s in stages if s.preprocess))
+        self._view = [self._wanted.index(s.preprocess) if s.preprocess else None for s in stages]
+        self._costs = manifest.costs
+        self._reviewed = np.isin(manifest.classes, manifest.always_review)
+        # On a CPU, a batch only saves overhead, so it is kept to a few milliseconds of work.
+        each = sum(stage.milliseconds for stage in stages)
+        self.batch_size = GPU_BATCHES[-1] if device == "cuda" else int(np.clip(8 / each, 1, 64))
+
+    def decode(self, data: bytes) -> Views:
+        return decode(data, self._wanted)
+
+    def decide(
+        self, images: Sequence[Views], policy: Policy, observe: Observer | None = None
+    ) -> list[Decision]:
+        """Decide each image, running only the networks that its decision needs."""
+        seen = self._run(0, images, None, observe)
+        gate, unfamiliar, shortfall = first_look(seen)
+        routes = choose(shortfall, self._costs, policy.price)
+        routes[rejects(gate, policy.threshold)] = -1
+        decisions: dict[int, Decision] = {}
+        for route in set(routes.tolist()):
+            rows = np.flatnonzero(routes == route)
+            if route < 0:
+                for row in rows:
+                    hints = self._guesses(seen["hints"][row]) if "hints" in seen else []
+                    why: Reason = "unfamiliar" if unfamiliar[row] else "hard"
+                    decisions[row] = Decision(float(gate[row]), why, None, hints)
+                continue
+            context = seen["context"][rows] if "context" in seen else None
+            said = self._run(1 + route, [images[row] for row in rows], context, observe)
+            answers, hardness = second_look(gate[rows], said, self._reviewed)
+            for i, rejected in enumerate(rejects(hardness, policy.threshold)):
+                why = "always_review" if self._reviewed[answers[i]] else "uncertain"
+                decisions[rows[i]] = Decision(
+                    float(hardness[i]),
+                    why if rejected else None,
+                    self.manifest.routes[route].name,
+                    self._guesses(said["probabilities"][i]),
+                )
+        return [decisions[row] for row in range(len(images))]
+
+    def outputs(self, images: Sequence[Views]) -> list[Tensors]:
+        """What every stage says about every image, the HP-Net first."""
+        seen = self._run(0, images, None, None)
+        routes = range(1, len(self._graphs))
+        return [seen, *(self._run(i, images, seen.get("context"), None) for i in routes)]
+
+    def record(self, images: Sequence[Views], labels: Ints) -> Records:
+        seen, *routes = self.outputs(images)
+        return record(labels, seen, routes, self._reviewed)
+
+    def _run(
+        self, stage: int, images: Sequence[Views], context: Floats | None, observe: Observer | None
+    ) -> Mapping[str, NDArray[Any]]:
+        start = time.perf_counter()
+        feed: dict[str, NDArray[Any]] = {} if context is None else {"context": context}
+        if (view := self._view[stage]) is not None:
+            lone = len(images) == 1
+            feed["image"] = images[0][view][None] if lone else np.stack([v[view] for v in images])
+        results = self._graphs[stage](feed)
+        if observe:
+            observe(self.manifest.stages[stage].name, len(images), time.perf_counter() - start)
+        return results
+
+    def _guesses(self, probabilities: Floats) -> list[Guess]:
+        chances = np.where(np.isfinite(probabilities), probabilities, 0)
+        best = np.argsort(-chances, kind="stable")[:TOP]
+        classes = self.manifest.classes
+        return [
+            Guess(label=classes[index], confidence=chance)
+            for index, chance in zip(best.tolist(), chances[best].tolist(), strict=True)
+        ]

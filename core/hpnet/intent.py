@@ -1,0 +1,74 @@
+"""What a person asks of a model, before it is resolved to a threshold."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from hpnet.errors import PolicyError
+
+
+def _fraction(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a fraction such as 0.02, or 2%")
+    if isinstance(value, str) and value.strip().endswith("%"):
+        return float(f"{value.strip()[:-1].strip()}e-2")  # exact, which dividing by 100 is not
+    return value
+
+
+Rate = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_fraction)]
+"""A fraction from 0 to 1; "2%" is understood too."""
+
+GOALS = ("target_error", "reject_rate", "threshold")
+
+
+class Change(BaseModel):
+    """A new goal, a new budget, or both. What is left out stays as it is."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    target_error: Rate | None = Field(None, description="Certify at most this error.")
+    reject_rate: Rate | None = Field(None, description="Reject about this share of images.")
+    threshold: Rate | None = Field(None, description="Reject where hardness exceeds this.")
+    budget: Rate | None = Field(
+        None, description="Mean classifier cost, as a fraction of always using the costliest."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.goals) > 1:
+            raise ValueError(f"give only one of {' and '.join(self.goals)}")
+        if self.target_error in (0, 1):
+            raise ValueError("target_error lies between 0 and 1: for one percent, give 0.01 or 1%")
+        if self.reject_rate == 1:
+            raise ValueError("reject_rate lies below 1: for one percent, give 0.01 or 1%")
+        return self
+
+    @property
+    def goals(self) -> list[str]:
+        return [name for name in GOALS if getattr(self, name) is not None]
+
+    @classmethod
+    def parse(cls, **values: float | str | None) -> Self:
+        """Build from a person's arguments, raising `PolicyError` for a mistake."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = "".join(f"{name} {first['input']!r}: " for name in first["loc"])
+            raise PolicyError(where + first["msg"].removeprefix("Value error, ")) from None
+
+
+class Intent(Change):
+    """Exactly one goal, and a budget."""
+
+    budget: Rate = 1.0
+
+    @model_validator(mode="after")
+    def _has_goal(self) -> Self:
+        if not self.goals:
+            raise ValueError(f"give one of {', '.join(GOALS)}")
+        return self
+
+    def updated(self, change: Change) -> "Intent":
+        kept = self.model_dump(include={"budget"} if change.goals else None)
+        return Intent.model_validate(kept | change.model_dump(exclude_none=True))

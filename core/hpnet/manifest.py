@@ -1,0 +1,56 @@
+"""`manifest.json`: what a bundle holds. docs/bundles.md describes the format."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from hpnet.intent import Intent
+from hpnet.preprocess import Preprocess
+
+FORMAT = 1
+
+Precision = Literal["int8", "float32"]
+
+
+class Stage(BaseModel):
+    """One ONNX graph."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    network: str
+    preprocess: Preprocess | None
+    """None for a route that reads only the HP-Net's context."""
+    files: dict[Precision, str]
+    """A network that INT8 doesn't suit names its float file for both precisions."""
+    milliseconds: float
+    """One image on one core, where it was trained."""
+
+
+class Route(Stage):
+    cost: float
+    """As a fraction of the costliest route's."""
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: int = FORMAT
+    classes: tuple[str, ...]
+    hpnet: Stage
+    routes: tuple[Route, ...]
+    """From cheapest to costliest."""
+    precisions: tuple[Precision, ...]
+    """From most to least preferred on a CPU."""
+    always_review: tuple[str, ...] = ()
+    policy: Intent
+    training: dict[str, JsonValue] = {}
+    checksums: dict[str, str] = {}
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return (self.hpnet, *self.routes)
+
+    @property
+    def costs(self) -> tuple[float, ...]:
+        return tuple(route.cost for route in self.routes)

@@ -1,0 +1,52 @@
+"""A bundle that is loaded, checked and ready to decide."""
+
+import logging
+import os
+import shlex
+from dataclasses import dataclass
+from typing import Self
+
+from hpnet import known_answers, policy
+from hpnet.bundle import Bundle
+from hpnet.decision import Networks
+from hpnet.errors import BundleError
+from hpnet.intent import Intent
+from hpnet.records import Evidence
+from hpnet.runtime import pick_device
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Model:
+    bundle: Bundle
+    networks: Networks
+    evidence: Evidence
+    """The records of the precision that runs."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], device: str = "auto", threads: int = 1) -> Self:
+        """Load the first precision that gives its known answers here. `threads` is for each run."""
+        chosen = pick_device(device)
+        bundle = Bundle.open(path)
+        for precision in bundle.manifest.precisions:
+            if chosen == "cuda" and precision == "int8":
+                continue  # the CUDA provider runs it slower than floats
+            networks = Networks(bundle.manifest, bundle.read, precision, chosen, threads)
+            if known_answers.agree(bundle, networks):
+                return cls(bundle, networks, bundle.evidence(precision))
+            log.warning("The %s files of %s give other answers here.", precision, bundle.path)
+        raise BundleError(
+            f"The bundle {bundle.path} gives other answers on this processor and decoder than "
+            "where it was calibrated, so its guarantee doesn't hold here. Certify it here with "
+            f"`hpnet calibrate {shlex.quote(str(bundle.path))} DATA --out NEW --device {chosen}`."
+        )
+
+    def resolve(self, intent: Intent) -> policy.Policy:
+        return policy.resolve(intent, self.evidence, self.bundle.manifest.costs)
+
+    def preview(self, intent: Intent) -> policy.Policy:
+        return policy.preview(intent, self.evidence, self.bundle.manifest.costs)
+
+    def curve(self, intent: Intent) -> list[policy.CurvePoint]:
+        return policy.curve(intent, self.evidence, self.bundle.manifest.costs)

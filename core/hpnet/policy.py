@@ -1,0 +1,152 @@
+"""From an intent to the threshold and price that carry it out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from hpnet import certificate
+from hpnet.errors import Uncertifiable
+from hpnet.intent import Intent
+from hpnet.records import Bools, Evidence, Floats
+from hpnet.routing import choose, mean_cost, price_for
+
+_ROUND_TARGETS = [n / 1000 for n in (1, 2, 5, 10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300, 500)]
+_DEPENDABLE = 0.9
+
+
+class Policy(BaseModel):
+    """An intent resolved for one bundle and precision. Expectations come from validation."""
+
+    model_config = ConfigDict(frozen=True)
+
+    intent: Intent
+    threshold: float
+    price: float
+    """What the chooser charges for a unit of cost; it keeps the budget."""
+    certified: bool
+    """Whether a target error is guaranteed. In a preview: whether it probably will be."""
+    error_bound: float | None
+    """With 95% confidence, the error among accepted images is at most this. Not in previews."""
+    expected_reject_rate: float
+    expected_error: float | None
+    expected_cost: float
+
+    @property
+    def guarantee(self) -> str:
+        if self.error_bound is None or self.error_bound >= 1:
+            return "No bound on the error holds at this threshold."
+        return (
+            f"With 95% confidence, at most {percent(self.error_bound)} of the accepted images are "
+            "wrong, on traffic like the calibration set."
+        )
+
+
+class CurvePoint(BaseModel):
+    threshold: float
+    coverage: float
+    error: float
+
+
+def percent(rate: float) -> str:
+    return f"{100 * rate:.3g}%"
+
+
+class _Routed:
+    """The evidence as one budget routes it."""
+
+    def __init__(self, intent: Intent, evidence: Evidence, costs: Sequence[float]) -> None:
+        self.intent = intent
+        self.price = price_for(intent.budget, evidence.validation.shortfall, costs)
+        routes = choose(evidence.validation.shortfall, costs, self.price)
+        self.cost = mean_cost(routes, costs)
+        self.hardness, self.wrong = evidence.validation.along(routes)
+        self.size = len(evidence.calibration)
+
+    def plan(self, target_error: float, size: int | None = None) -> certificate.Plan:
+        return certificate.plan(self.hardness, self.wrong, size or self.size, target_error)
+
+    def plain_threshold(self) -> float:
+        if self.intent.reject_rate is None:
+            assert self.intent.threshold is not None
+            return self.intent.threshold
+        share = np.array([1 - self.intent.reject_rate])
+        return float(certificate.threshold_accepting(self.hardness, share)[0])
+
+    def policy(self, threshold: float, certified: bool, error_bound: float | None) -> Policy:
+        accepted, errors = _count(self.hardness, self.wrong, threshold)
+        return Policy(
+            intent=self.intent,
+            threshold=threshold,
+            price=self.price,
+            certified=certified,
+            error_bound=error_bound,
+            expected_reject_rate=1 - accepted / len(self.hardness),
+            expected_error=errors / accepted if accepted else None,
+            expected_cost=self.cost,
+        )
+
+
+def rejects(hardness: Floats, threshold: float) -> Bools:
+    """The one rule. In float64, as a reader of the answer's two numbers would compare them."""
+    return hardness > np.float64(threshold)
+
+
+def _count(hardness: Floats, wrong: Bools, threshold: float) -> tuple[int, int]:
+    accepted = ~rejects(hardness, threshold)
+    return int(accepted.sum()), int((accepted & wrong).sum())
+
+
+def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
+    """The policy to serve. Raises `Uncertifiable` rather than loosen a target."""
+    routed = _Routed(intent, evidence, costs)
+    held = evidence.calibration
+    hardness, wrong = held.along(choose(held.shortfall, costs, routed.price))
+    if (target := intent.target_error) is None:
+        threshold = routed.plain_threshold()
+        accepted, errors = _count(hardness, wrong, threshold)
+        return routed.policy(threshold, False, certificate.upper_bound(errors, accepted))
+    certified = certificate.certify(hardness, wrong, routed.plan(target).sequence, target)
+    if certified is None:
+        raise _refusal(routed, target)
+    return routed.policy(certified, True, target)
+
+
+def preview(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
+    """What `resolve` is likely to give. Browsing costs no confidence: it reads only validation."""
+    routed = _Routed(intent, evidence, costs)
+    if intent.target_error is None:
+        return routed.policy(routed.plain_threshold(), False, None)
+    plan = routed.plan(intent.target_error)
+    return routed.policy(plan.expected, plan.chance >= 0.5, None)
+
+
+def curve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> list[CurvePoint]:
+    """Risk against coverage on the validation images, at the intent's budget."""
+    routed = _Routed(intent, evidence, costs)
+    thresholds = certificate.grid(routed.hardness)
+    tally = certificate.tally(routed.hardness, routed.wrong, thresholds)
+    return [
+        CurvePoint(threshold=t, coverage=accepted / len(routed.hardness), error=errors / accepted)
+        for t, accepted, errors in zip(thresholds, *tally, strict=True)
+        if accepted
+    ]
+
+
+def _refusal(routed: _Routed, target: float) -> Uncertifiable:
+    looser = (t for t in _ROUND_TARGETS if t > target and routed.plan(t).chance >= _DEPENDABLE)
+    reachable = next(looser, None)
+    fewest = max(routed.size, certificate.images_needed(target))
+    sizes = (round(fewest * factor) for factor in (1.5, 2, 3, 5, 10, 20))
+    enough = next((n for n in sizes if routed.plan(target, n).chance >= _DEPENDABLE), None)
+    reach = f"{percent(reachable)} is within reach" if reachable else "No target is within reach"
+    need = (
+        f"about {enough - routed.size:,} more calibration images"
+        if enough
+        else f"a better model, and at least {fewest:,} calibration images"
+    )
+    return Uncertifiable(
+        f"A target error of {percent(target)} can't be certified on {routed.size:,} calibration "
+        f"images. {reach}; {percent(target)} needs {need}.",
+        reachable,
+    )

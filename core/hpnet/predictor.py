@@ -1,0 +1,83 @@
+"""Classifying in process."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+from numpy.typing import NDArray
+from PIL import Image
+
+from hpnet import images
+from hpnet.answers import Answer
+from hpnet.cores import batched, parallel_map, usable_cores
+from hpnet.decision import Views
+from hpnet.errors import ImageError
+from hpnet.intent import Change
+from hpnet.model import Model
+from hpnet.policy import Policy
+
+Source = bytes | str | os.PathLike[str] | Image.Image | NDArray[Any]
+
+
+class Predictor:
+    """A bundle under one policy. It decides as the server does, and is safe across threads."""
+
+    def __init__(self, model: Model, policy: Policy) -> None:
+        self.model, self.policy = model, policy
+
+    @classmethod
+    def load(
+        cls,
+        bundle: str | os.PathLike[str],
+        *,
+        target_error: float | str | None = None,
+        reject_rate: float | str | None = None,
+        threshold: float | str | None = None,
+        budget: float | str | None = None,
+        device: str | None = None,
+        threads: int = 1,
+    ) -> Self:
+        """Load a bundle under its own policy, or under the one given.
+
+        `threads` is how many cores one image may use. More shorten `predict` on large networks;
+        `predict_many` is fastest with one, since it gives each core an image of its own.
+        """
+        change = Change.parse(
+            target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
+        )
+        model = Model.load(bundle, device or os.environ.get("HPNET_DEVICE") or "auto", threads)
+        return cls(model, model.resolve(model.bundle.manifest.policy.updated(change)))
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.model.bundle.manifest.classes
+
+    def predict(self, image: Source) -> Answer:
+        """Classify encoded bytes, a path, a PIL image or a uint8 array. Raises `ImageError`."""
+        [result] = self._predict([image])
+        if isinstance(result, ImageError):
+            raise result
+        return result
+
+    def predict_many(self, images: Iterable[Source]) -> Iterator[Answer | ImageError]:
+        """Classify on every core, in order. A bad image yields its error and stops nothing."""
+        batches = batched(images, self.model.networks.batch_size)
+        for results in parallel_map(self._predict, batches, usable_cores()):
+            yield from results
+
+    def _decode(self, source: Source) -> Views | ImageError:
+        try:
+            return self.model.networks.decode(images.read(source))
+        except ImageError as error:
+            return error
+
+    def _predict(self, sources: list[Source]) -> list[Answer | ImageError]:
+        decoded = [self._decode(source) for source in sources]
+        good = [each for each in decoded if not isinstance(each, ImageError)]
+        decisions = iter(self.model.networks.decide(good, self.policy) if good else [])
+        return [
+            each
+            if isinstance(each, ImageError)
+            else next(decisions).answer(self.model.bundle.id, self.policy)
+            for each in decoded
+        ]

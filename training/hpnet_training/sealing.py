@@ -1,0 +1,31 @@
+"""Putting networks, records and known answers together as a bundle."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from hpnet import known_answers
+from hpnet.bundle import PROVENANCE, Bundle, pack, records_file
+from hpnet.decision import Networks
+from hpnet.manifest import Manifest, Precision
+from hpnet.provenance import Provenance
+from hpnet.records import Evidence
+from hpnet.runtime import Device
+
+
+def seal(
+    out: Path,
+    manifest: Manifest,
+    graphs: Mapping[str, bytes],
+    evidence: Mapping[Precision, Evidence],
+    provenance: Provenance,
+    device: Device = "cpu",
+) -> Bundle:
+    """Write the bundle. `device` is where the records were computed."""
+    images = known_answers.make_images()
+    files = {**graphs, **images, PROVENANCE: pack(vars(provenance))}
+    for precision in manifest.precisions:
+        networks = Networks(manifest, graphs.__getitem__, precision, device)
+        files[known_answers.answers_file(precision)] = pack(known_answers.compute(networks, images))
+        for split, records in vars(evidence[precision]).items():
+            files[records_file(precision, split)] = pack(vars(records))
+    return Bundle.write(out, manifest, files)
