@@ -1,0 +1,79 @@
+"""An image of a data set: where it is, and not its pixels."""
+
+import sys
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from hpnet import images
+from hpnet.provenance import Split
+
+# The user's validation images calibrate: they are the fairest sample that may be spent on it.
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], Split.TRAIN),
+    **dict.fromkeys(["val", "valid", "validation", "calibration"], Split.CALIBRATION),
+    **dict.fromkeys(["test", "testing"], Split.TEST),
+}
+
+
+class Store(Protocol):
+    """Where the images of many samples lie."""
+
+    def read(self, name: str) -> bytes: ...
+
+    def age(self, name: str) -> int:
+        """Lower for an image that has been there longer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Files:
+    root: Path
+
+    def read(self, name: str) -> bytes:
+        return images.read(self.root / name)
+
+    def age(self, name: str) -> int:
+        return (self.root / name).stat().st_mtime_ns
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    name: str
+    """The path within the data set, or a row such as `train-images:17`."""
+    label: str
+    digest: int
+    """Eight bytes of the SHA-256 of the file, or of the pixels if the image is tiny."""
+    store: Store = field(repr=False, compare=False)
+
+    def read(self) -> bytes:
+        """The encoded image."""
+        return self.store.read(self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    name: str
+    reason: str
+
+
+class Entry(NamedTuple):
+    """An image as the user listed it, before anyone has opened it."""
+
+    store: Store
+    name: str
+    label: str
+    split: Split | None = None
+    group: str = ""
+
+
+@dataclass
+class Listing:
+    entries: list[Entry] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def class_name(text: str) -> str:
+    """One spelling and one string for each class. macOS stores accents as separate characters."""
+    return sys.intern(unicodedata.normalize("NFC", text.strip()))
