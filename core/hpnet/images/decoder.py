@@ -1,0 +1,130 @@
+"""From an image file's bytes to the pixels that a network or a person sees.
+
+A bundle is calibrated on the exact pixels that come out of here: see `Preprocess.version`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from hpnet.images import colour, orientation
+from hpnet.images.formats import identify
+from hpnet.images.orientation import Box
+from hpnet.images.readers import READERS, Reader
+from hpnet.images.reading import Reading
+from hpnet.preprocess import Preprocess
+
+Pixels = NDArray[np.uint8]
+"""Height x width x channels."""
+
+_Size = tuple[int, int]
+_WHOLE_FRAME = (0.0, 0.0, 1.0, 1.0)
+_FILTERS = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BICUBIC}
+_LEAST_DECODED_SIDE = 256
+"""A JPEG is not reduced below this, so that all networks up to this size share one decoding."""
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    format: str
+    media_type: str
+    extension: str
+    """With its dot."""
+    width: int
+    """Upright, as is `height`."""
+    height: int
+    grey: bool
+    """Stored without colour. A colour file that happens to show only greys doesn't count."""
+
+
+def decode(data: bytes, wanted: Sequence[Preprocess]) -> tuple[Pixels, ...]:
+    """One read-only array for each entry of `wanted`. Equal entries share one.
+
+    An entry's pixels never depend on the other entries, so a network sees the same image in
+    training and in any bundle. For that, a JPEG is decoded again if one entry needs it larger.
+    """
+    name = identify(data).name
+    with Reading(name):
+        reader = READERS[name](data)
+        frames: dict[int, Image.Image] = {}
+        arrays: dict[Preprocess, Pixels] = {}
+        for way in dict.fromkeys(wanted):
+            resized, box = _crop(reader.size, way)
+            reduction = _reduction(reader, resized)
+            if reduction not in frames:
+                frames[reduction] = reader.load(reduction)
+            size = way.width, way.height
+            image = _render(reader, frames[reduction], reduction, box, size, _FILTERS[way.resample])
+            image = _in_mode(image, "L" if way.channels == 1 else "RGB")
+            arrays[way] = np.frombuffer(image.tobytes(), np.uint8).reshape(way.shape)
+    return tuple(arrays[way] for way in wanted)
+
+
+def picture(data: bytes, longest: int) -> Image.Image:
+    """The whole upright frame in sRGB, with no side above `longest` and no metadata."""
+    name = identify(data).name
+    with Reading(name):
+        reader = READERS[name](data)
+        width, height = reader.size
+        zoom = min(1, longest / max(width, height))
+        size = max(1, round(width * zoom)), max(1, round(height * zoom))
+        reduction = _reduction(reader, size)
+        frame = reader.load(reduction)
+        image = _render(reader, frame, reduction, _WHOLE_FRAME, size, Image.Resampling.BICUBIC)
+        # `convert` always copies, which also lets go of the file.
+        image = image.convert("RGB")
+    image.info = {}
+    return image
+
+
+def inspect(data: bytes) -> Header:
+    """What the header says. The pixels are not decoded, so they may yet prove damaged."""
+    found = identify(data)
+    with Reading(found.name):
+        reader = READERS[found.name](data)
+        return Header(found.name, found.media_type, found.extension, *reader.size, reader.grey)
+
+
+def _crop(size: _Size, way: Preprocess) -> tuple[_Size, Box]:
+    """The size that torchvision's Resize would give, and the shares of it that CenterCrop keeps."""
+    if way.crop is None:
+        return (way.width, way.height), _WHOLE_FRAME
+    zoom = max(_floor(way.width / way.crop) / size[0], _floor(way.height / way.crop) / size[1])
+    width, height = _floor(size[0] * zoom), _floor(size[1] * zoom)
+    left, top = round((width - way.width) / 2), round((height - way.height) / 2)
+    box = left / width, top / height, (left + way.width) / width, (top + way.height) / height
+    return (width, height), box
+
+
+def _floor(value: float) -> int:
+    return int(value + 1e-6)  # A whole number may come out of a division a hair too small.
+
+
+def _reduction(reader: Reader, needed: _Size) -> int:
+    """The greatest reduction that leaves the upright frame at least as large as `needed`."""
+    width, height = reader.size
+    room = min(width // needed[0], height // needed[1], min(width, height) // _LEAST_DECODED_SIDE)
+    return max((n for n in reader.reductions if n <= room), default=reader.reductions[0])
+
+
+def _render(
+    reader: Reader, frame: Image.Image, reduction: int, box: Box, size: _Size, resample: int
+) -> Image.Image:
+    """Crop and resize in one step, and only then turn and convert the few pixels that are left."""
+    size = orientation.turned(size, reader.orientation)
+    if box != _WHOLE_FRAME or size != frame.size:
+        # A reduced JPEG is rounded up to whole pixels, so its last row and column are partial.
+        width, height = (
+            frame.size if reduction == 1 else (n / reduction for n in reader.stored_size)
+        )
+        left, top, right, bottom = orientation.stored(box, reader.orientation)
+        box = left * width, top * height, right * width, bottom * height
+        frame = frame.resize(size, resample, box, reducing_gap=3)
+    return colour.to_srgb(orientation.upright(frame, reader.orientation), reader.profile)
+
+
+def _in_mode(image: Image.Image, mode: str) -> Image.Image:
+    return image if image.mode == mode else image.convert(mode)
