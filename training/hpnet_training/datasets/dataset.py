@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hpnet.errors import DatasetError
 from hpnet.provenance import Provenance, Split
-from hpnet_training.datasets.duplicates import Ids, relate, touching
+from hpnet_training.datasets.duplicates import Ids, fixed_scenes, relate, touching
 from hpnet_training.datasets.notes import (
     about_calibration,
     about_classes,
@@ -78,7 +78,7 @@ def load(
         listing.notes += extra.notes
     found = _scan(path, listing)
     given = found.identity.splits
-    pictures, families, earlier = _relate(found, previous)
+    pictures, families, earlier = _relate(found, previous, listing.notes)
     splits = assign(found, families, found.entries >= own, earlier, seed, target_error)
 
     kept = usable(given, splits, families)
@@ -102,6 +102,7 @@ def load(
         *about_files(listing.skipped, conflicts),
         *_about_overlaps(found, kept, splits),
         *_about_repeats(len(candidates) - len(calibration)),
+        *_about_largest_family(found, families),
         *about_classes(classes, found.samples, named),
         *about_calibration(len(calibration), target_error, wanted, remedy),
     ]
@@ -130,7 +131,7 @@ def held_out(path: Path, seen: Provenance, purpose: Literal["calibrate", "evalua
     if purpose == "evaluate":
         listing.entries = [e for e in listing.entries if e.split == Split.TEST] or listing.entries
     found = _scan(path, listing)
-    pictures, families, earlier = _relate(found, seen)
+    pictures, families, earlier = _relate(found, seen, listing.notes)
     trained = np.isin(earlier, [Split.TRAIN, Split.VALIDATION])
     testing = np.zeros_like(trained)
     if purpose == "calibrate":
@@ -179,10 +180,23 @@ def _scan(path: Path, listing: Listing) -> Scan:
     return found
 
 
-def _relate(found: Scan, seen: Provenance | None) -> tuple[Ids, Ids, NDArray[np.uint8]]:
+def _relate(
+    found: Scan, seen: Provenance | None, notes: list[str]
+) -> tuple[Ids, Ids, NDArray[np.uint8]]:
     """Each image's picture and family, and the split in which that family was seen, if it was."""
     size = len(found.samples)
-    pictures, families = relate([found.identity] if seen is None else [found.identity, seen])
+    parts = [found.identity] if seen is None else [found.identity, seen]
+    pictures, families = relate(parts)
+    labels = [sample.label for sample in found.samples]
+    if len(scenes := fixed_scenes(pictures[:size], found.identity.digests, labels)):
+        # The provenance loses them too, or every later image from that camera would count as seen.
+        found.identity.fingerprints[scenes] = 0
+        pictures, families = relate(parts)
+        notes.append(
+            f"{len(scenes):,} images look alike across classes, as from a fixed camera, so only "
+            "identical files among them count as duplicates. If several show one object, give "
+            "them one group in a CSV."
+        )
     earlier = np.full(len(families), UNSPLIT, np.uint8)
     if seen is not None:  # the least split wins: once trained on, always trained on
         np.minimum.at(earlier, families[size:], seen.splits)
@@ -223,6 +237,18 @@ def _about_overlaps(found: Scan, kept: NDArray[np.bool_], splits: NDArray[np.uin
         f"with: {some(names)}."
         for split, rival in rivals.items()
         if (names := [s.name for s in _samples(found, np.flatnonzero(~kept & (splits == split)))])
+    ]
+
+
+def _about_largest_family(found: Scan, families: Ids) -> list[str]:
+    names = [
+        s.name for s in _samples(found, np.flatnonzero(families == np.bincount(families).argmax()))
+    ]
+    if len(names) < max(20, len(families) / 10):
+        return []
+    return [
+        f"{len(names):,} of the {len(families):,} images look alike or share a group, so they stay "
+        f"in one split and count as one: {some(names)}."
     ]
 
 

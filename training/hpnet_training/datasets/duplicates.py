@@ -1,5 +1,6 @@
 """Finding the images that show one picture: copies, resized copies and the frames of a burst."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,10 +18,14 @@ FINGERPRINT_BYTES = 32
 
 _SIDE = 64
 _SHAPE_BYTES = 24
-_MAX_FLIPS = 30
-_MAX_COLOUR_GAP = 16
+# Small things on one plain background have much the same signs, and busy pictures do not. So the
+# flips allowed rise with the percentage of the picture that has detail, and colour stops counting.
+_PLAIN, _BUSY = 15, 50
+_PLAIN_FLIPS, _BUSY_FLIPS = 26, 42
+_MAX_TINT_GAP = 24
 _ORDERS = 48
 _NEIGHBOURS = 6
+_MANY = 10
 
 _FREQUENCY = np.hypot(*np.indices((_SIDE, _SIDE))).ravel()
 _LOWEST = np.argsort(_FREQUENCY, kind="stable")[1 : 1 + 8 * _SHAPE_BYTES]
@@ -29,17 +34,20 @@ Ids = NDArray[np.intp]
 
 
 def fingerprint(picture: Image.Image) -> bytes:
-    """The signs of the 192 lowest spatial frequencies, then the colour of the centre.
+    """The signs of the 192 lowest spatial frequencies, the centre's colour, the share of detail.
 
     Bundles store these, so a change here hides their training images' copies from `held_out`.
     """
     small = picture.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
-    waves = dctn(np.asarray(small.convert("F")), norm="ortho").ravel()[_LOWEST]
+    light = np.asarray(small.convert("F"))
+    waves = dctn(light, norm="ortho").ravel()[_LOWEST]
     if np.median(np.abs(waves)) < 0.5:  # a blank frame or a plain gradient: the signs are noise
         return bytes(FINGERPRINT_BYTES)
     quarter = _SIDE // 4
     centre = small.reduce(2 * quarter, (quarter, quarter, 3 * quarter, 3 * quarter))
-    return (np.packbits(waves > 0).tobytes() + centre.tobytes()).ljust(FINGERPRINT_BYTES, b"\0")
+    detail = round(100 * float((np.hypot(*np.gradient(light)) > 4).mean()))
+    parts = np.packbits(waves > 0).tobytes() + centre.tobytes() + bytes([detail])
+    return parts.ljust(FINGERPRINT_BYTES, b"\0")
 
 
 def relate(parts: Sequence[Provenance]) -> tuple[Ids, Ids]:
@@ -76,7 +84,6 @@ def _join_similar(ids: Ids, prints: NDArray[np.uint8]) -> Ids:
     """
     rows = np.flatnonzero(prints.any(axis=1))
     prints = prints[rows]
-    colours = prints[:, _SHAPE_BYTES : _SHAPE_BYTES + 3].astype(np.int16)
     words = np.ascontiguousarray(prints[:, :_SHAPE_BYTES]).view(np.uint64).T.copy()
     for turn in range(_ORDERS if len(rows) > 1 else 0):
         # The first half holds the lowest frequencies, which a shift or a resize flips least.
@@ -88,12 +95,38 @@ def _join_similar(ids: Ids, prints: NDArray[np.uint8]) -> Ids:
         pairs = []
         for gap in range(1, _NEIGHBOURS + 1):
             flips = np.bitwise_count(ordered[:, gap:] ^ ordered[:, :-gap]).sum(0, dtype=np.uint8)
-            near = np.flatnonzero(flips <= _MAX_FLIPS)
+            near = np.flatnonzero(flips <= _BUSY_FLIPS)
             a, b = order[near], order[near + gap]
-            alike = np.abs(colours[a] - colours[b]).max(axis=1) <= _MAX_COLOUR_GAP
+            alike = _alike(flips[near], prints[a, _SHAPE_BYTES:], prints[b, _SHAPE_BYTES:])
             pairs.append(rows[np.stack([a[alike], b[alike]])])
         ids = _join(ids, *np.hstack(pairs))
     return ids
+
+
+def _alike(
+    flips: NDArray[np.uint8], a: NDArray[np.uint8], b: NDArray[np.uint8]
+) -> NDArray[np.bool_]:
+    """`a` and `b` are red, green, blue and detail. Exposure varies in a burst, but tint doesn't."""
+    detail = np.minimum(a[:, 3], b[:, 3])
+    tint_gap = np.ptp(a[:, :3].astype(np.int16) - b[:, :3], axis=1)
+    allowed = np.interp(detail, [_PLAIN, _BUSY], [_PLAIN_FLIPS, _BUSY_FLIPS])
+    return np.asarray((flips <= allowed) & ((detail >= _BUSY) | (tint_gap <= _MAX_TINT_GAP)))
+
+
+def fixed_scenes(pictures: Ids, digests: NDArray[np.uint64], labels: Sequence[str]) -> Ids:
+    """The rows of each "picture" of which many distinct files have other labels than most.
+
+    That is no burst but a fixed camera, where the classes differ in something small.
+    """
+    distinct = firsts(digests, digests)
+    distinct = distinct[np.bincount(pictures[distinct])[pictures[distinct]] > _MANY]
+    votes: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for row in distinct:
+        votes[pictures[row]][labels[row]] += 1
+    mixed = [
+        picture for picture, vote in votes.items() if vote.total() - max(vote.values()) >= _MANY
+    ]
+    return np.flatnonzero(np.isin(pictures, mixed))
 
 
 def _join(ids: Ids, a: Ids, b: Ids) -> Ids:

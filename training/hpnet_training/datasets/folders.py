@@ -37,6 +37,8 @@ def read_folders(root: Path) -> Listing:
     for folder, split in folders:
         place, label = folder.relative_to(root).as_posix(), class_name(folder.name)
         names = list(_walk(folder, {root.resolve(), folder.parent.resolve()}))
+        if names and label.encode(errors="replace").decode() != label:
+            raise DatasetError(f"The name of the folder {place!a} is not UTF-8. Rename it.")
         listing.entries += [Entry(store, f"{place}/{name}", label, split) for name in names]
         if not names:
             empty.append(f"{place}/")

@@ -49,7 +49,7 @@ class Rows:
 
 
 def read_idx(files: list[Path]) -> Listing:
-    """Each images file with its labels file. One that lies there packed and unpacked counts once."""
+    """Each images file with its labels file. One that is there both packed and not counts once."""
     listing = Listing()
     stems = {found[1]: file for file in files[::-1] if (found := IMAGES_FILE.fullmatch(file.name))}
     for stem, file in sorted(stems.items()):

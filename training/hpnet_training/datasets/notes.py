@@ -58,6 +58,8 @@ def about_calibration(
 ) -> Iterator[str]:
     """`wanted` is the size that certifies dependably, and `remedy` says how to reach it."""
     if not target_error:
+        if not images:
+            yield f"No image is left to calibrate on. About {wanted:,} are needed. {remedy}"
         return
     needed = images_needed(target_error)
     have = f"{count(images, 'calibration image')}"

@@ -64,7 +64,9 @@ def assign(
 
     # The oldest file speaks for its family, so that a copy added later changes nothing.
     oldest = pool[firsts(families[pool], found.ages[pool])]
-    count, free = len(oldest), oldest[splits[families[oldest]] == UNSPLIT]
+    free = oldest[splits[families[oldest]] == UNSPLIT]
+    # Families that val/ or test/ has claimed still count, or a new claim would raise the shares.
+    count = len(np.unique(families[~_set_aside(given) & ~reviewed]))
     groups, digests = found.identity.groups[free], found.identity.digests[free]
     draws = _draws(np.where(groups != 0, groups, digests), seed)
     ranked, draws = families[free[np.argsort(draws)]], np.sort(draws)
@@ -107,4 +109,4 @@ def _draws(keys: NDArray[np.uint64], seed: int) -> NDArray[np.float64]:
     mixed = keys ^ np.frombuffer(hashlib.sha256(b"%d" % seed).digest()[:8], "<u8")
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return (mixed >> np.uint64(11)).astype(np.float64) / 2.0**53
+    return np.asarray((mixed >> np.uint64(11)) / 2.0**53, np.float64)

@@ -74,7 +74,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         try:
             for raw in reader:
                 line, end = end + 1, header.line + reader.line_num
-                cells = [cell.strip() for cell in raw] + [""] * (width - len(raw))
+                cells = [cell.strip("\0").strip() for cell in raw] + [""] * (width - len(raw))
                 if not any(cells) or raw[:width] == header.headings:
                     continue
                 row = {c: _FORMULA_GUARD.sub("", cells[i]) for c, i in header.columns.items()}
