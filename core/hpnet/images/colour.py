@@ -98,7 +98,7 @@ def _transform(icc: bytes, mode: str) -> Callable[[Image.Image], Image.Image] | 
 
     try:
         transform = ImageCms.buildTransform(
-            ImageCms.createProfile("LAB") if mode == "LAB" else io.BytesIO(icc),  # type: ignore[arg-type]
+            ImageCms.createProfile("LAB") if mode == "LAB" else io.BytesIO(icc),
             ImageCms.createProfile("sRGB"),
             mode,
             "RGB",

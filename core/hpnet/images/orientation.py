@@ -34,7 +34,8 @@ def fields(block: bytes) -> Iterator[tuple[int, str, int, int, int, int]]:
         (directory,) = struct.unpack_from(order + "I", block, 4)
         (count,) = struct.unpack_from(order + "H", block, directory)
         for at in range(directory + 2, directory + 2 + 12 * count, 12):
-            yield at, order, *struct.unpack_from(order + "HHII", block, at)
+            tag, kind, values, offset = struct.unpack_from(order + "HHII", block, at)
+            yield at, order, tag, kind, values, offset
 
 
 def from_exif(exif: bytes) -> int:
