@@ -234,3 +234,10 @@ def test_nothing_left_says_why(tmp_path):
     fill(tmp_path / "val", range(10, 14))
     with pytest.raises(DatasetError, match="10 images that the bundle was trained on"):
         held_out(tmp_path / "train", load(tmp_path).provenance, "evaluate")
+
+
+def test_known_classes_hold_no_image_back_from_calibration(tmp_path):
+    save_idx(tmp_path, "train", rows(250), np.arange(250))
+    assert load(tmp_path).calibration == []
+    data = load(tmp_path, learn_classes=False)
+    assert (len(data.calibration), data.notes) == (pytest.approx(100, abs=20), [])

@@ -68,8 +68,12 @@ def load(
     target_error: float | None = None,
     previous: Provenance | None = None,
     reviewed: Sequence[Path] = (),
+    learn_classes: bool = True,
 ) -> Dataset:
-    """Read and split a data set. `previous` pins earlier splits; `reviewed` images only train."""
+    """Read and split a data set. `previous` pins earlier splits; `reviewed` images only train.
+
+    Without `learn_classes` a classifier knows them already, so no class needs a training image.
+    """
     listing = list_images(path)
     own = len(listing.entries)
     for extra in map(list_images, reviewed):
@@ -79,7 +83,9 @@ def load(
     found = _scan(path, listing)
     given = found.identity.splits
     pictures, families, earlier = _relate(found, previous, listing.notes)
-    splits = assign(found, families, found.entries >= own, earlier, seed, target_error)
+    splits = assign(
+        found, families, found.entries >= own, earlier, seed, target_error, learn_classes
+    )
 
     kept = usable(given, splits, families)
     rows = [np.flatnonzero(kept & (splits == split)) for split in Split]
@@ -103,7 +109,7 @@ def load(
         *_about_overlaps(found, kept, splits),
         *_about_repeats(len(candidates) - len(calibration)),
         *_about_largest_family(found, families),
-        *about_classes(classes, found.samples, named),
+        *(about_classes(classes, found.samples, named) if learn_classes else ()),
         *about_calibration(len(calibration), target_error, wanted, remedy),
     ]
     used = np.concatenate(rows)

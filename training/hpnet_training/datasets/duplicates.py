@@ -24,7 +24,7 @@ _PLAIN, _BUSY = 15, 50
 _PLAIN_FLIPS, _BUSY_FLIPS = 26, 42
 _MAX_TINT_GAP = 24
 _ORDERS = 48
-_NEIGHBOURS = 6
+_NEIGHBOURS = 16
 _MANY = 10
 
 _FREQUENCY = np.hypot(*np.indices((_SIDE, _SIDE))).ravel()

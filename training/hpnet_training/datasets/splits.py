@@ -36,6 +36,7 @@ def assign(
     earlier: NDArray[np.uint8],
     seed: int,
     target_error: float | None,
+    learn_classes: bool,
 ) -> NDArray[np.uint8]:
     """The split of each image's family.
 
@@ -58,9 +59,10 @@ def assign(
 
     # A class's oldest image trains. Were it chosen only when the draw left the class with none,
     # it would go back to calibration once the class had grown.
-    labels = np.unique([found.samples[i].label for i in pool], return_inverse=True)[1]
-    pinned = np.select([earlier[pool] == Split.TRAIN, earlier[pool] == UNSPLIT], [0, 1], 2)
-    splits[families[pool[firsts(labels, pinned, found.ages[pool])]]] = Split.TRAIN
+    if learn_classes:
+        labels = np.unique([found.samples[i].label for i in pool], return_inverse=True)[1]
+        pinned = np.select([earlier[pool] == Split.TRAIN, earlier[pool] == UNSPLIT], [0, 1], 2)
+        splits[families[pool[firsts(labels, pinned, found.ages[pool])]]] = Split.TRAIN
 
     # The oldest file speaks for its family, so that a copy added later changes nothing.
     oldest = pool[firsts(families[pool], found.ages[pool])]
