@@ -1,0 +1,60 @@
+"""`hpnet serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from hpnet_cli.options import Budget, Device, RejectRate, TargetError, Threshold
+
+
+def serve(
+    bundle: Annotated[
+        Path | None,
+        Argument(metavar="[BUNDLE]", help="By default the model last served, or the starter."),
+    ] = None,
+    host: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Where to listen.  [default: 127.0.0.1]")
+    ] = None,
+    port: Annotated[
+        int | None, Option(metavar="N", help="0 takes a free one.  [default: 8000]")
+    ] = None,
+    target_error: TargetError = None,
+    reject_rate: RejectRate = None,
+    threshold: Threshold = None,
+    budget: Budget = None,
+    override: Annotated[
+        bool, Option("--override", help="Let these arguments undo an admin's later changes.")
+    ] = False,
+    device: Device = "auto",
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Processes. By default, as suits the model.")
+    ] = None,
+    data_dir: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="For the database and the token.  [default: .hpnet]"),
+    ] = None,
+    models_dir: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Bundles that an admin may swap to.  [default: models]"),
+    ] = None,
+) -> None:
+    """Serve a bundle over HTTP. Each option is also a variable, such as HPNET_PORT."""
+    from hpnet_service import server
+    from hpnet_service.settings import Settings
+
+    settings = Settings.load(
+        bundle=bundle,
+        host=host,
+        port=port,
+        target_error=target_error,
+        reject_rate=reject_rate,
+        threshold=threshold,
+        budget=budget,
+        override=override or None,
+        device=device,
+        workers=workers,
+        data_dir=data_dir,
+        models_dir=models_dir,
+    )
+    server.serve(settings)

@@ -1,0 +1,192 @@
+"""Classifying over HTTP."""
+
+import random
+import time
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+import httpx2
+from pydantic import TypeAdapter, ValidationError
+
+from hpnet import errors
+from hpnet.answers import Answer
+from hpnet.cores import parallel_map
+from hpnet.errors import HpnetError, ImageError, Uncertifiable
+from hpnet.images import read
+from hpnet.intent import Change
+from hpnet.wire import PROBLEM_TYPE, Batch, ModelInfo, PolicyEntry, PolicyState, Problem
+
+if TYPE_CHECKING:
+    from hpnet.predictor import Source
+
+_BATCH_IMAGES = 32
+_BATCH_BYTES = 4 * 2**20
+_LONGEST_PAUSE = 30.0
+_NOT_DONE = {429, 503}
+_MAYBE_DONE = {408, 502, 504}
+
+
+class ServerError(HpnetError):
+    """The server refused a request or could not be reached. `status` says how."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """A server, used like a `Predictor`. It is safe across threads."""
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        token: str | None = None,
+        *,
+        timeout: float = 60,
+        retries: int = 5,
+    ) -> None:
+        """`token` is an application key, or the admin token for the policy and the model."""
+        self.url = url if "://" in url else f"http://{url}"
+        headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
+        # A proxy from the environment can't reach this machine's loopback.
+        remote = httpx2.URL(self.url).host not in ("127.0.0.1", "localhost", "::1")
+        self._http = httpx2.Client(
+            base_url=self.url, headers=headers, timeout=timeout, trust_env=remote
+        )
+        self._retries = retries
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def predict(self, image: "Source", reference: str | None = None) -> Answer:
+        """Classify encoded bytes, a path, a PIL image or a uint8 array. Raises `ImageError`."""
+        query = None if reference is None else {"reference": reference}
+        body = self._send("POST", "/classify", content=read(image), params=query)
+        return Answer.model_validate_json(body)
+
+    def predict_many(
+        self, images: Iterable["Source"], *, connections: int = 4
+    ) -> Iterator[Answer | ImageError]:
+        """Classify in batches, in order. A bad image yields its error and stops nothing."""
+        for results in parallel_map(self._predict_batch, _batches(images), connections):
+            yield from results
+
+    def model(self) -> ModelInfo:
+        return ModelInfo.model_validate_json(self._send("GET", "/model"))
+
+    def policy(self) -> PolicyState:
+        return PolicyState.model_validate_json(self._send("GET", "/admin/threshold"))
+
+    def set_policy(
+        self,
+        *,
+        target_error: float | str | None = None,
+        reject_rate: float | str | None = None,
+        threshold: float | str | None = None,
+        budget: float | str | None = None,
+        dry_run: bool = False,
+        if_version: int | None = None,
+    ) -> PolicyState:
+        """Change or preview the policy. With `if_version`, only if that one is still served."""
+        change = Change.parse(
+            target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
+        )
+        body = self._send(
+            "PUT",
+            "/admin/threshold",
+            json=change.model_dump(exclude_none=True),
+            params={"dry_run": dry_run},
+            headers={} if if_version is None else {"if-match": f'"{if_version}"'},
+        )
+        return PolicyState.model_validate_json(body)
+
+    def history(self) -> list[PolicyEntry]:
+        """The latest changes of policy and model, newest first."""
+        body = self._send("GET", "/admin/threshold/history")
+        return TypeAdapter(list[PolicyEntry]).validate_json(body)
+
+    def set_model(self, bundle: str) -> ModelInfo:
+        """Serve the bundle of this name in the server's models folder."""
+        body = self._send("PUT", "/admin/model", json={"bundle": bundle})
+        return ModelInfo.model_validate_json(body)
+
+    def _predict_batch(self, batch: list[bytes] | ImageError) -> list[Answer | ImageError]:
+        if isinstance(batch, ImageError):
+            return [batch]
+        try:
+            if len(batch) == 1:
+                return [self.predict(batch[0])]
+        except ImageError as error:
+            return [error]
+        files = [("image", ("image", data)) for data in batch]
+        results = Batch.model_validate_json(self._send("POST", "/classify/batch", files=files))
+        return [r if isinstance(r, Answer) else _image_error(r.error) for r in results.results]
+
+    def _send(self, method: str, path: str, **request: Any) -> bytes:
+        # Classifying twice does no harm, but a repeated PUT could undo another admin's change.
+        repeatable = method != "PUT"
+        attempt = 0
+        while True:
+            pause = 0.25 * 2**attempt
+            try:
+                response = self._http.request(method, path, **request)
+            except httpx2.TransportError as fault:
+                error: HpnetError = ServerError(f"No answer from {self.url}: {fault}", 503)
+                again = repeatable or isinstance(fault, httpx2.ConnectError | httpx2.ConnectTimeout)
+            else:
+                if response.is_success:
+                    return response.content
+                error, status = _refusal(response), response.status_code
+                again = status in _NOT_DONE or (repeatable and status in _MAYBE_DONE)
+                if (asked := response.headers.get("retry-after", "")).isdecimal():
+                    pause = max(pause, int(asked))
+            if not again or attempt >= self._retries:
+                raise error
+            time.sleep(min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.5))
+            attempt += 1
+
+
+def _batches(images: Iterable["Source"]) -> Iterator[list[bytes] | ImageError]:
+    batch: list[bytes] = []
+    for image in images:
+        try:
+            data = read(image)
+        except ImageError as error:
+            yield from [batch, error] if batch else [error]
+            batch = []
+            continue
+        if batch and (len(batch) == _BATCH_IMAGES or sum(map(len, [*batch, data])) > _BATCH_BYTES):
+            yield batch
+            batch = []
+        batch.append(data)
+    if batch:
+        yield batch
+
+
+def _refusal(response: httpx2.Response) -> HpnetError:
+    try:
+        return _error(Problem.model_validate_json(response.content))
+    except ValidationError:  # a proxy's own page
+        status = response.status_code
+        return ServerError(f"{response.url} answered {status} {response.reason_phrase}.", status)
+
+
+def _error(problem: Problem) -> HpnetError:
+    """The error that `Predictor` would have raised."""
+    kind = getattr(errors, problem.type.removeprefix(PROBLEM_TYPE), None)
+    if kind is Uncertifiable:
+        return Uncertifiable(problem.detail, problem.reachable)
+    if isinstance(kind, type) and issubclass(kind, HpnetError):
+        return kind(problem.detail)
+    return ServerError(problem.detail, problem.status)
+
+
+def _image_error(problem: Problem) -> ImageError:
+    error = _error(problem)
+    return error if isinstance(error, ImageError) else ImageError(problem.detail)

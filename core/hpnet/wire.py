@@ -1,0 +1,82 @@
+"""The documents that the server sends and `Client` reads, apart from `Answer`."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from hpnet.answers import Answer
+from hpnet.intent import Intent
+
+PROBLEM_TYPE = "urn:hpnet:error:"
+MAX_BATCH = 256
+
+
+class Problem(BaseModel):
+    """An error, as in RFC 9457."""
+
+    type: str = Field(description=f"`{PROBLEM_TYPE}` and the error's name, or `about:blank`.")
+    title: str
+    status: int
+    detail: str = Field(description="What was wrong, and what to do about it.")
+    reachable: float | None = Field(None, description="A target error that can be certified.")
+
+
+class Failure(BaseModel):
+    """An image of a batch that could not be read."""
+
+    status: Literal["error"] = "error"
+    error: Problem
+    reference: str | None = None
+
+
+class Batch(BaseModel):
+    results: list[Answer | Failure] = Field(description="One for each image, in the order sent.")
+
+
+class PolicyState(BaseModel):
+    """A policy as it is served, or a preview of one. Expectations come from validation images."""
+
+    model: str
+    version: int = Field(description="Of the policy that is served, also in a preview.")
+    dry_run: bool
+    intent: Intent
+    threshold: float
+    certified: bool = Field(
+        description="Whether a target error is guaranteed. In a preview: whether it probably will."
+    )
+    error_bound: float | None = Field(description="Holds with 95% confidence. Null in a preview.")
+    guarantee: str | None
+    expected_reject_rate: float
+    expected_error: float | None
+    expected_cost: float
+
+
+class PolicyEntry(BaseModel):
+    """One change of policy or model."""
+
+    version: int
+    at: datetime
+    who: str
+    action: Literal["start", "policy", "model"]
+    model: str
+    bundle: str = Field(description="A name in the models folder, or a path.")
+    intent: Intent
+    threshold: float = Field(description="As resolved by the replica that made the change.")
+
+
+class RouteInfo(BaseModel):
+    name: str
+    network: str
+    cost: float
+
+
+class ModelInfo(BaseModel):
+    id: str
+    classes: list[str]
+    device: str
+    precision: str
+    hpnet: str = Field(description="The HP-Net's network.")
+    routes: list[RouteInfo]
+    policy: PolicyState
+    guarantee: str

@@ -1,0 +1,76 @@
+"""What uvicorn's connections lack: a deadline for requests, and word of a client that left."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from hpnet.images import MAX_BYTES
+from hpnet_service import problems
+
+_SLOWEST_BYTES_A_SECOND = 16 * 1024
+
+
+def gone(request: Request) -> Callable[[], bool]:
+    """Tells any thread whether the request's client has hung up."""
+    check: Callable[[], bool] = request.scope["state"]["gone"]
+    return check
+
+
+class Connection(HttpToolsProtocol):
+    """The server sweeps over these, which is cheaper than a timer for each request."""
+
+    _since: float | None = None
+    """Since when it is the client's turn. None while it is the server's, or keep-alive's."""
+    _received = 0
+    _lost = False
+    _unanswered = False
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.app_state = {**self.app_state, "gone": lambda: self._lost}
+        self._since = time.monotonic()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._lost = True
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        if self._since is None and self.timeout_keep_alive_task:
+            self._since = time.monotonic()  # any byte ends keep-alive, even one that begins nothing
+        self._received += len(data)
+        super().data_received(data)
+
+    def on_message_begin(self) -> None:
+        self._since, self._received, self._unanswered = time.monotonic(), 0, True
+        super().on_message_begin()
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        if self.cycle is not None and not self.cycle.response_complete:
+            self._since = None
+            if not self.pipeline:
+                self.flow.resume_reading()  # a paused socket would not notice a hang-up
+
+    def on_response_complete(self) -> None:
+        self._unanswered = False
+        super().on_response_complete()
+
+    def expire(self, patience: float) -> bool:
+        """Close if the client is overdue; true if that cut a request short. Bytes earn time."""
+        earned = min(self._received, MAX_BYTES) / _SLOWEST_BYTES_A_SECOND
+        if self._since is None or time.monotonic() < self._since + patience + earned:
+            return False
+        self._since = None
+        if self._unanswered and not self.transport.is_closing():
+            late = HTTPException(408, "The request arrived too slowly.")
+            body = problems.describe(late).model_dump_json(exclude_none=True)
+            self.transport.write(
+                f"HTTP/1.1 408 Request Timeout\r\ncontent-type: {problems.MEDIA_TYPE}\r\n"
+                f"content-length: {len(body)}\r\nconnection: close\r\n\r\n{body}".encode()
+            )
+        self.transport.close()
+        return self._unanswered

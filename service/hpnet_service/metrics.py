@@ -1,0 +1,129 @@
+"""What Prometheus sees. docs/api.md lists every metric."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Literal, get_args
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    generate_latest,
+    multiprocess,
+    values,
+)
+
+from hpnet.answers import Reason
+from hpnet.decision import Decision
+from hpnet_service.serving import Serving
+
+_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+_HARDNESS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
+_BATCHES = (1, 2, 4, 8, 16, 32, 64)
+
+Merge = Literal["livesum", "livemin", "livemax", "livemostrecent"]
+"""How the gauges of several worker processes become one."""
+
+
+class Metrics:
+    """Children are bound once and cached: `labels()` costs more than the count itself."""
+
+    def __init__(self, shared_dir: Path | None = None) -> None:
+        """Processes with the same `shared_dir` report their totals together."""
+        self._registry = self._exposed = CollectorRegistry()
+        if shared_dir:
+            # The library chooses on import, which is before the number of workers is known.
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(shared_dir)
+            values.ValueClass = values.MultiProcessValue()  # type: ignore[no-untyped-call]
+            self._exposed = CollectorRegistry()
+            multiprocess.MultiProcessCollector(self._exposed)  # type: ignore[no-untyped-call]
+
+        counter, gauge, histogram = self.counter, self.gauge, self.histogram
+        self._requests = counter("requests", "HTTP requests.", "handler", "code")
+        self._latency = histogram("request_seconds", "A request's time.", _SECONDS, "handler")
+        self._images = counter("images", "Images by outcome.", "status", "reason")
+        self._hardness = histogram("hardness", "Each image's final hardness.", _HARDNESS)
+        self._stages = histogram("stage_seconds", "A batch's time in a stage.", _SECONDS, "stage")
+        self._staged = counter("stage_images", "Images that went through a stage.", "stage")
+        self._routed = counter("route_images", "Images that a classifier ran on.", "route")
+        self._cost = counter("route_cost", "Cost spent, in runs of the costliest route.", "route")
+        self.batch_size = histogram("batch_size", "Images in a run of the HP-Net.", _BATCHES)
+        self.shed = counter("shed_requests", "Requests refused or dropped.", "cause")
+
+        self.queue_depth = gauge("queue_depth", "Images waiting or being worked on.", "livesum")
+        self.upload_bytes = gauge("upload_bytes", "Request bodies held in memory.", "livesum")
+        self.database_up = gauge("database_up", "Whether the database answers.", "livemin")
+        self.in_step = gauge("policy_in_step", "Whether the latest policy is served.", "livemin")
+        self._model = gauge(
+            "model_info", "1 for the model served.", "livemax", "model", "device", "precision"
+        )
+        self._shown: Gauge | None = None
+        policy: dict[str, tuple[str, Callable[[Serving], float | None]]] = {
+            "threshold": ("Harder images are rejected.", lambda s: s.policy.threshold),
+            "policy_version": ("The policy's version.", lambda s: s.version),
+            "budget": ("The policy's budget.", lambda s: s.policy.intent.budget),
+            "error_bound": ("The error, at 95% confidence.", lambda s: s.policy.error_bound),
+            "expected_reject_rate": ("On validation.", lambda s: s.policy.expected_reject_rate),
+            "expected_cost": ("On validation.", lambda s: s.policy.expected_cost),
+        }
+        self._policy = [(gauge(n, text, "livemostrecent"), of) for n, (text, of) in policy.items()]
+
+        self._request = cache(lambda h, c: (self._requests.labels(h, c), self._latency.labels(h)))
+        self._stage = cache(lambda name: (self._stages.labels(name), self._staged.labels(name)))
+        self._route = cache(lambda name: (self._routed.labels(name), self._cost.labels(name)))
+        # Series that start at 0, so that rate() sees their first event.
+        self._outcome = {why: self._images.labels("rejected", why) for why in get_args(Reason)}
+        self._outcome[None] = self._images.labels("accepted", "none")
+        self.unreadable = self._images.labels("error", "unreadable")
+        for cause in ("images", "work", "bytes", "client_gone", "slow_client"):
+            self.shed.labels(cause)
+
+    def counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(f"hpnet_{name}", text, labels, registry=self._registry)
+
+    def gauge(self, name: str, text: str, merge: Merge, *labels: str) -> Gauge:
+        return Gauge(
+            f"hpnet_{name}", text, labels, registry=self._registry, multiprocess_mode=merge
+        )
+
+    def histogram(
+        self, name: str, text: str, buckets: tuple[float, ...], *labels: str
+    ) -> Histogram:
+        return Histogram(f"hpnet_{name}", text, labels, registry=self._registry, buckets=buckets)
+
+    def request(self, handler: str, code: int, seconds: float) -> None:
+        count, latency = self._request(handler, code)
+        count.inc()
+        latency.observe(seconds)
+
+    def stage(self, name: str, images: int, seconds: float) -> None:
+        latency, count = self._stage(name)
+        latency.observe(seconds)
+        count.inc(images)
+
+    def decision(self, decision: Decision, serving: Serving) -> None:
+        self._outcome[decision.reason].inc()
+        self._hardness.observe(decision.hardness)
+        for route in serving.model.bundle.manifest.routes:
+            if route.name == decision.route:
+                count, cost = self._route(route.name)
+                count.inc()
+                cost.inc(route.cost)
+
+    def serving(self, serving: Serving) -> None:
+        for gauge, of in self._policy:
+            gauge.set(1 if (value := of(serving)) is None else value)
+        model = serving.model
+        for route in model.bundle.manifest.routes:
+            self._route(route.name)
+        shown = self._model.labels(model.bundle.id, model.networks.device, model.networks.precision)
+        shown.set(1)
+        if self._shown is not None and self._shown is not shown:
+            self._shown.set(0)  # series can't be removed from the files that processes share
+        self._shown = shown
+
+    def render(self) -> bytes:
+        return generate_latest(self._exposed)

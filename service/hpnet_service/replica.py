@@ -1,0 +1,120 @@
+"""Changing what is served, and following the changes of other replicas."""
+
+import logging
+import threading
+import time
+
+from hpnet.errors import HpnetError, PolicyError
+from hpnet.intent import Change
+from hpnet.model import Model
+from hpnet.wire import PolicyEntry
+from hpnet_service.ledger import Ledger
+from hpnet_service.problems import DatabaseAway, StalePolicy
+from hpnet_service.serving import Serving
+from hpnet_service.shelf import Shelf
+from hpnet_service.siblings import Siblings
+
+_RETRY_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Replica:
+    """Requests read `serving` and never wait. The methods block, so they run on threads."""
+
+    def __init__(self, serving: Serving, ledger: Ledger, shelf: Shelf, siblings: Siblings) -> None:
+        self.serving, self.ledger, self.shelf = serving, ledger, shelf
+        self.database_up = True
+        self._siblings = siblings
+        self._lock = threading.Lock()
+        self._failed_version, self._retry_at = 0, 0.0
+
+    @property
+    def in_step(self) -> bool:
+        """False while the latest model or policy is one that this replica can't serve."""
+        return self.serving.version >= self._failed_version
+
+    def follow(self) -> None:
+        """Take up the latest entry. Whatever goes wrong, what is served goes on being served."""
+        try:
+            entry = self._latest()
+        except DatabaseAway as error:
+            if self.database_up:
+                log.error("The database is away; classification goes on: %s", error.__cause__)
+            self.database_up = False
+            return
+        if not self.database_up:
+            log.info("The database is back.")
+        self.database_up = True
+        if entry.version == self._failed_version and time.monotonic() < self._retry_at:
+            return
+        with self._lock:
+            if entry.version <= self.serving.version:
+                return
+            try:
+                model = self._model_of(entry)
+                self._serve(Serving(model, model.resolve(entry.intent), entry.version), entry)
+            except Exception as error:
+                self._failed_version = entry.version
+                self._retry_at = time.monotonic() + _RETRY_SECONDS  # a bundle may yet arrive
+                self._siblings.report(entry.version)
+                unforeseen = not isinstance(error, HpnetError)
+                log.error("Can't take up version %d: %s", entry.version, error, exc_info=unforeseen)
+
+    def set_policy(self, change: Change, who: str, if_match: str | None = None) -> Serving:
+        if change == Change():
+            raise PolicyError("Give one of threshold, target_error and reject_rate, or a budget.")
+        return self._commit(None, change, who, if_match)
+
+    def set_model(
+        self, name: str, change: Change, who: str, if_match: str | None = None
+    ) -> Serving:
+        """Serve a bundle under the policy that it last had here, or else under its own."""
+        return self._commit(self.shelf.load(self.shelf.named(name)), change, who, if_match)
+
+    def _commit(
+        self, swap: Model | None, change: Change, who: str, if_match: str | None
+    ) -> Serving:
+        with self._lock:
+            while True:  # again if another replica wrote in between
+                active = self._latest()
+                _check_match(if_match, active)
+                model = swap or self._model_of(active)
+                stored = self.ledger.latest(model.bundle.id)
+                intent = stored.intent if stored else model.bundle.manifest.policy
+                serving = Serving(model, model.resolve(intent.updated(change)), active.version + 1)
+                bundle = self.shelf.address(swap.bundle.path) if swap else active.bundle
+                entry = serving.entry("model" if swap else "policy", who, bundle)
+                if self.ledger.append(entry):
+                    break
+            self._serve(serving, entry)
+        self._siblings.spread(serving.version)
+        return serving
+
+    def _latest(self) -> PolicyEntry:
+        if (entry := self.ledger.latest()) is None:
+            raise DatabaseAway("The database has lost its policies. Restart the server.")
+        return entry
+
+    def _model_of(self, entry: PolicyEntry) -> Model:
+        if entry.model == self.serving.model.bundle.id:
+            return self.serving.model
+        return self.shelf.load(self.shelf.find(entry))
+
+    def _serve(self, serving: Serving, entry: PolicyEntry) -> None:
+        self.serving = serving
+        self._siblings.report(serving.version)
+        facts = {"model": entry.model, "policy_version": entry.version, "who": entry.who}
+        log.info("The threshold is now %g.", serving.policy.threshold, extra={"facts": facts})
+
+
+def _check_match(if_match: str | None, active: PolicyEntry) -> None:
+    if if_match is None:
+        return
+    # Compressing proxies weaken ETags, and shells eat their quotes.
+    tags = {tag.strip().removeprefix("W/").strip('"') for tag in if_match.split(",")}
+    if not tags & {"*", str(active.version)}:
+        raise StalePolicy(
+            f"The policy is at version {active.version}, set by {active.who} at "
+            f"{active.at:%Y-%m-%d %H:%M:%S} UTC. Read it again, then decide."
+        )

@@ -1,0 +1,127 @@
+"""The parts of one serving process, and the way of a request's images through them."""
+
+import logging
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+
+from starlette.requests import Request
+
+from hpnet.answers import Answer
+from hpnet.cores import usable_cores
+from hpnet.decision import Decision
+from hpnet.errors import ImageError
+from hpnet.images import MAX_PIXELS
+from hpnet_service.auth import Access, Role
+from hpnet_service.database import Database
+from hpnet_service.intake import Intake
+from hpnet_service.ledger import Ledger
+from hpnet_service.metrics import Metrics
+from hpnet_service.replica import Replica
+from hpnet_service.scheduler import Capacity, Scheduler
+from hpnet_service.serving import Serving
+from hpnet_service.settings import Settings
+from hpnet_service.shelf import Shelf
+from hpnet_service.siblings import Siblings
+from hpnet_service.uploads import Upload
+
+_POLL_SECONDS = 0.5
+_GPU_LANES = 2
+"""While one batch is on the GPU, the other's inputs are stacked or its outputs are read."""
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, settings: Settings, serving: Serving, siblings: Siblings) -> None:
+        self.settings = settings
+        self.access = Access(settings)
+        self.database = Database(settings)
+        self.metrics = Metrics(siblings.metrics_dir)
+        self.replica = Replica(serving, Ledger(self.database), Shelf(settings), siblings)
+        self.intake = Intake(siblings.share(settings.max_upload_mib * 2**20))
+        cores, on_gpu = siblings.share(usable_cores()), serving.model.networks.device == "cuda"
+        capacity = Capacity(
+            threads=cores + _GPU_LANES if on_gpu else cores,
+            lanes=_GPU_LANES if on_gpu else cores,
+            queue=siblings.share(settings.max_queue),
+            wait_seconds=settings.max_wait_seconds,
+            pixels=siblings.share(min(MAX_PIXELS, 48_000_000)),
+        )
+        self.scheduler = Scheduler(capacity, self.metrics)
+        self.draining = False
+        self._siblings, self._stopped = siblings, False
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self.replica.follow()  # a worker that replaces another starts from an old policy
+        self.publish()
+        self.scheduler.start()
+        watcher = threading.Thread(target=self._watch, name="hpnet-watcher", daemon=True)
+        watcher.start()
+        self._siblings.report(self.replica.serving.version)
+        try:
+            yield
+        finally:
+            self._stopped = True
+            self._siblings.wake()
+            self.scheduler.stop()
+            watcher.join(timeout=5)
+            self.database.close()
+
+    def admit_application(self, request: Request) -> None:
+        if not self.access.open:
+            self.access.require(Role.APPLICATION, request.headers.get("authorization"))
+
+    async def receive(self, request: Request) -> bytes:
+        """The body of a request to classify. Refusals come first, before it is read."""
+        self.admit_application(request)
+        self.scheduler.admit()
+        return await self.intake.read(request)
+
+    async def classify(
+        self, uploads: Sequence[Upload], gone: Callable[[], bool]
+    ) -> list[Answer | ImageError]:
+        """Every route that classifies ends here. All uploads meet one model and one policy."""
+        serving = self.replica.serving
+        files = [upload.data for upload in uploads if isinstance(upload.data, bytes)]
+        futures = iter(self.scheduler.submit(files, serving, gone))
+        results = [await next(futures) if isinstance(u.data, bytes) else u.data for u in uploads]
+        outcomes: list[Answer | ImageError] = []
+        for upload, result in zip(uploads, results, strict=True):
+            if isinstance(result, Decision):
+                outcomes.append(self._answer(serving, result, upload))
+            elif isinstance(result, ImageError):
+                self.metrics.unreadable.inc()
+                outcomes.append(result)
+            else:
+                raise result
+        return outcomes
+
+    def _answer(self, serving: Serving, decision: Decision, upload: Upload) -> Answer:
+        """Where a decision meets its original bytes and reference, before anything is sent."""
+        self.metrics.decision(decision, serving)
+        answer = decision.answer(serving.model.bundle.id, serving.policy, serving.version)
+        if upload.reference is not None:
+            answer.reference = upload.reference
+        return answer
+
+    def publish(self) -> None:
+        """Set the gauges. That happens on a timer and for each scrape, never for each image."""
+        self.metrics.serving(self.replica.serving)
+        self.metrics.queue_depth.set(self.scheduler.pending)
+        self.metrics.upload_bytes.set(self.intake.held)
+        self.metrics.database_up.set(self.replica.database_up)
+        self.metrics.in_step.set(self.replica.in_step)
+
+    def _watch(self) -> None:
+        while True:
+            self._siblings.sleep(_POLL_SECONDS)
+            if self._stopped:
+                return
+            try:
+                self.replica.follow()
+            except Exception:
+                self.replica.database_up = False
+                log.exception("Can't read the policy.")
+            self.publish()

@@ -1,0 +1,66 @@
+"""Where this replica finds bundles."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from hpnet import known_answers
+from hpnet.bundle import MANIFEST, Bundle
+from hpnet.errors import BundleError
+from hpnet.model import Model
+from hpnet.runtime import GPU_BATCHES
+from hpnet.wire import PolicyEntry
+from hpnet_service.settings import Settings
+
+STARTER = "(starter)"
+"""Stored in place of the starter's path, which changes with every installation."""
+
+
+def starter() -> Path:
+    packaged = Path(__file__).with_name("starter")
+    return packaged if packaged.is_dir() else Path(__file__).parents[2] / "models" / "starter"
+
+
+class Shelf:
+    def __init__(self, settings: Settings) -> None:
+        self._folder = settings.models_dir.absolute()
+        self._given = settings.bundle
+        self._device = settings.device
+
+    def names(self) -> list[str]:
+        found = (manifest.parent.name for manifest in self._folder.glob(f"*/{MANIFEST}"))
+        return sorted(name for name in found if not name.startswith("."))
+
+    def named(self, name: str) -> Path:
+        """Only what the folder lists, so no name leads out of it."""
+        if name not in (names := self.names()):
+            raise BundleError(
+                "The models folder (HPNET_MODELS_DIR) has no bundle of that name. It holds: "
+                f"{', '.join(names) or 'none'}."
+            )
+        return self._folder / name
+
+    def address(self, path: Path) -> str:
+        """What another replica needs to find the bundle."""
+        if path.resolve() == starter().resolve():
+            return STARTER
+        return path.name if path.absolute().parent == self._folder else str(path.resolve())
+
+    def find(self, entry: PolicyEntry) -> Path:
+        stored = starter() if entry.bundle == STARTER else self._folder / entry.bundle
+        for path in filter(None, [stored, self._given]):
+            with suppress(BundleError):
+                if Bundle.open(path).id == entry.model:
+                    return path
+        raise BundleError(
+            f"The active model {entry.model} is no longer whole at {stored}. Put it back, or "
+            "serve another with `hpnet serve BUNDLE --override`."
+        )
+
+    def load(self, path: Path) -> Model:
+        """Verified and warm. The known answers warm a CPU; a GPU plans each batch size apart."""
+        model = Model.load(path, self._device)
+        if model.networks.device == "cuda":
+            views = model.networks.decode(min(known_answers.make_images().values(), key=len))
+            for size in GPU_BATCHES:
+                model.networks.outputs([views] * size)
+        return model

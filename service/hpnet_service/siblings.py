@@ -1,0 +1,45 @@
+"""The worker processes of one server, as each of them sees the rest."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+_PATIENCE_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Siblings:
+    """By default, a process that serves alone."""
+
+    index: int = 0
+    versions: Any = field(default_factory=lambda: [0])
+    """In shared memory: the policy version that each has dealt with, or 0 while it starts."""
+    bells: list[Any] = field(default_factory=lambda: [threading.Semaphore(0)])
+    metrics_dir: Path | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self.bells)
+
+    def share(self, total: int) -> int:
+        """This process's part of something that all divide."""
+        return max(1, (total + self.index) // self.count)
+
+    def report(self, version: int) -> None:
+        self.versions[self.index] = version
+
+    def sleep(self, seconds: float) -> None:
+        self.bells[self.index].acquire(timeout=seconds)
+
+    def wake(self) -> None:
+        for bell in self.bells:
+            bell.release()
+
+    def spread(self, version: int) -> None:
+        """Wait for all to take up a change, since the admin's next request may reach any."""
+        self.wake()
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while any(0 < seen < version for seen in self.versions) and time.monotonic() < deadline:
+            time.sleep(0.005)

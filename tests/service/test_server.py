@@ -1,0 +1,88 @@
+import os
+import signal
+import socket
+import subprocess
+
+import pytest
+
+import toy
+from hpnet_service.server import PortTaken, plan_workers
+from hpnet_service.settings import Settings
+from hpnet_service.shelf import starter
+from hpnet_service.startup import start
+from serving import HPNET, TOKEN, environment, eventually, serve, spawn
+
+CLOSE = {"connection": "close"}
+
+
+def test_workers_act_as_one_server(tmp_path, bundle):
+    def answers():
+        sent = (
+            server.http.post("/classify", content=toy.image(), headers=CLOSE) for _ in range(30)
+        )
+        return {response.json()["threshold"]: None for response in sent}.keys()
+
+    def answering():
+        return {
+            server.http.get("/healthz", headers=CLOSE).headers["x-request-id"][:12]
+            for _ in range(30)
+        }
+
+    with spawn(tmp_path, bundle, workers=2) as server:
+        assert len(answering()) == 2
+        assert answers() == {0.5}
+        server.admin.put("/admin/threshold", json={"threshold": 0.3}, headers=CLOSE)
+        assert answers() == {0.3}
+        with pytest.raises(PortTaken), serve(tmp_path, bundle=bundle, port=server.address[1]):
+            pass
+
+        worker = next(line["pid"] for line in server.logged() if line.get("handler") == "/classify")
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda: any("replaced" in line["message"] for line in server.logged()))
+        assert answers() == {0.3}
+        assert server.metric("hpnet_images_total") == 90
+        assert server.metric("hpnet_threshold") == 0.3
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+
+
+def test_sigterm_fails_readiness_then_drains(tmp_path, bundle):
+    data = toy.image()
+    arguments = {"port": "tcp://10.0.0.1:8000", "drain_seconds": 2}
+    with (
+        spawn(tmp_path, bundle, "--port", 0, **arguments) as server,
+        socket.create_connection(server.address, 20) as upload,
+    ):
+        server.admin.post("/classify", content=data, headers={"x-request-id": "trace-7"})
+        upload.sendall(b"POST /classify HTTP/1.1\r\ncontent-length: %d\r\n\r\n" % len(data))
+        server.process.terminate()
+        eventually(lambda: server.http.get("/readyz").status_code == 503)
+        assert server.classify(data)["label"] == "cat"
+        with pytest.raises(subprocess.TimeoutExpired):
+            server.process.wait(2.5)
+        upload.sendall(data)
+        assert upload.recv(1000).startswith(b"HTTP/1.1 200")
+        assert server.process.wait(30) == 0
+    assert len(server.logged()) == len(server.log.read_text().splitlines())
+    assert [line["status"] for line in server.logged() if line.get("request_id") == "trace-7"] == [
+        200
+    ]
+    assert TOKEN not in server.log.read_text()
+
+
+def test_a_cheap_model_gets_a_process_for_each_core(tmp_path, bundle):
+    serving = start(Settings(bundle=bundle, data_dir=tmp_path, device="cpu"))
+    assert [plan_workers(serving, cores) for cores in (1, 4, 64)] == [1, 4, 8]
+
+
+def test_with_no_bundle_the_starter_is_served(tmp_path):
+    assert start(Settings(data_dir=tmp_path, device="cpu")).model.bundle.path == starter()
+
+
+def test_the_demo_finds_a_port_and_shows_both_outcomes(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        command = [*HPNET, "demo", "--exit", "--port", str(taken.getsockname()[1])]
+        done = subprocess.run(command, env=environment(tmp_path), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert '"status":"accepted"' in done.stdout and '"status":"rejected"' in done.stdout
+    assert not (tmp_path / "data").exists()
