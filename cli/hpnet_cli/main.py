@@ -5,6 +5,11 @@ import sys
 import typer
 
 from hpnet.errors import HpnetError
+from hpnet_cli.classify import classify
+from hpnet_cli.demo import demo
+from hpnet_cli.evaluate import evaluate
+from hpnet_cli.serve import serve
+from hpnet_cli.train import calibrate, train
 
 app = typer.Typer(
     help="An image classifier that knows when to say no, at a certified error rate.",
@@ -13,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (demo, train, calibrate, evaluate, classify, serve):
+    app.command()(command)
 
 
 def main() -> None:

@@ -26,3 +26,4 @@ Budget = Annotated[
 Device = Annotated[
     str, Option(envvar="HPNET_DEVICE", metavar="auto|cpu|cuda", help="Where to run.")
 ]
+Json = Annotated[bool, Option("--json", help="Print the figures as JSON.")]

@@ -18,6 +18,10 @@ DELTA = 0.05
 BELOW_ONE = float(np.nextafter(np.float32(1), np.float32(0)))
 """The most lenient derived threshold. It still rejects what failed closed with hardness 1."""
 
+ROUND_TARGETS = [n / 1000 for n in (1, 2, 5, 10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300, 500)]
+DEPENDABLE = 0.9
+"""A target is within reach if this share of rehearsals certifies it."""
+
 _STEPS = 100
 _REHEARSALS = 200
 
@@ -30,6 +34,8 @@ class Plan:
     """How often rehearsals on validation images certified a threshold."""
     expected: float
     """The threshold that they typically reached."""
+    coverage: float
+    """The share of images that they accepted on average, counting a failure as none."""
 
 
 def images_needed(target_error: float) -> int:
@@ -97,16 +103,19 @@ def plan(hardness: Floats, wrong: Bools, size: int, target_error: float) -> Plan
     steps = np.arange(len(thresholds))
     failures = np.where(passes, len(thresholds), steps)
     reached = np.minimum.accumulate(failures[:, ::-1], axis=1)[:, ::-1] - 1
-    # Failing outright costs the user more than the coverage of the run.
-    worth = np.where(passes, accepted[reached] + len(hardness), 0).mean(axis=0)
+    coverage = np.where(passes, accepted[reached], 0).mean(axis=0) / len(hardness)
+    chance = passes.mean(axis=0)
+    worth = coverage + chance  # failing outright costs the user more than the run's coverage
     if not worth.any():
         scale = size / len(hardness)
         bounds = [upper_bound(e * scale, a * scale) for a, e in zip(accepted, errors, strict=True)]
         start = int(np.argmin(bounds))
-        return Plan(thresholds[start:], 0.0, float(thresholds[start]))
+        return Plan(thresholds[start:], 0.0, float(thresholds[start]), 0.0)
     start = int(worth.argmax())
     typical = int(np.median(reached[passes[:, start], start]))
-    return Plan(thresholds[start:], float(passes[:, start].mean()), float(thresholds[typical]))
+    return Plan(
+        thresholds[start:], float(chance[start]), float(thresholds[typical]), float(coverage[start])
+    )
 
 
 def certify(hardness: Floats, wrong: Bools, sequence: Floats, target_error: float) -> float | None:

@@ -1,5 +1,8 @@
 """What hpnet raises on purpose. Each message says what was wrong and what to do about it."""
 
+import shlex
+from pathlib import Path
+
 
 class HpnetError(Exception):
     """An error that the user can mend. `status` is its HTTP status."""
@@ -43,6 +46,13 @@ class Uncertifiable(PolicyError):
     def __init__(self, message: str, reachable: float | None) -> None:
         super().__init__(message)
         self.reachable = reachable
+
+    def with_way_out(self, bundle: Path) -> "Uncertifiable":
+        """The same refusal, followed by the command that serves the bundle anyway."""
+        other = f"--target-error {self.reachable:g}" if self.reachable else "--reject-rate 0.1"
+        command = f"hpnet serve {shlex.quote(str(bundle))} {other}"
+        message = f"{self} To serve the bundle under another policy:\n  {command}"
+        return Uncertifiable(message, self.reachable)
 
 
 class DeviceError(HpnetError):

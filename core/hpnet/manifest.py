@@ -37,6 +37,8 @@ class Manifest(BaseModel):
 
     format: int = FORMAT
     classes: tuple[str, ...]
+    aliases: dict[str, str] = {}
+    """What data sets call a class of a wrapped classifier, where that is not its name."""
     hpnet: Stage
     routes: tuple[Route, ...]
     """From cheapest to costliest."""

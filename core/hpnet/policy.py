@@ -6,13 +6,11 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from hpnet import certificate
+from hpnet.certificate import DEPENDABLE, ROUND_TARGETS
 from hpnet.errors import Uncertifiable
 from hpnet.intent import Intent
 from hpnet.records import Bools, Evidence, Floats
 from hpnet.routing import choose, mean_cost, price_for
-
-_ROUND_TARGETS = [n / 1000 for n in (1, 2, 5, 10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300, 500)]
-_DEPENDABLE = 0.9
 
 
 class Policy(BaseModel):
@@ -52,8 +50,8 @@ def percent(rate: float) -> str:
     return f"{100 * rate:.3g}%"
 
 
-class _Routed:
-    """The evidence as one budget routes it."""
+class Routed:
+    """The validation records as an intent's budget routes them."""
 
     def __init__(self, intent: Intent, evidence: Evidence, costs: Sequence[float]) -> None:
         self.intent = intent
@@ -99,7 +97,7 @@ def _count(hardness: Floats, wrong: Bools, threshold: float) -> tuple[int, int]:
 
 def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
     """The policy to serve. Raises `Uncertifiable` rather than loosen a target."""
-    routed = _Routed(intent, evidence, costs)
+    routed = Routed(intent, evidence, costs)
     held = evidence.calibration
     hardness, wrong = held.along(choose(held.shortfall, costs, routed.price))
     if (target := intent.target_error) is None:
@@ -114,7 +112,7 @@ def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Polic
 
 def preview(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
     """What `resolve` is likely to give. Browsing costs no confidence: it reads only validation."""
-    routed = _Routed(intent, evidence, costs)
+    routed = Routed(intent, evidence, costs)
     if intent.target_error is None:
         return routed.policy(routed.plain_threshold(), False, None)
     plan = routed.plan(intent.target_error)
@@ -123,7 +121,7 @@ def preview(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Polic
 
 def curve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> list[CurvePoint]:
     """Risk against coverage on the validation images, at the intent's budget."""
-    routed = _Routed(intent, evidence, costs)
+    routed = Routed(intent, evidence, costs)
     thresholds = certificate.grid(routed.hardness)
     tally = certificate.tally(routed.hardness, routed.wrong, thresholds)
     return [
@@ -133,12 +131,12 @@ def curve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> list[Cu
     ]
 
 
-def _refusal(routed: _Routed, target: float) -> Uncertifiable:
-    looser = (t for t in _ROUND_TARGETS if t > target and routed.plan(t).chance >= _DEPENDABLE)
+def _refusal(routed: Routed, target: float) -> Uncertifiable:
+    looser = (t for t in ROUND_TARGETS if t > target and routed.plan(t).chance >= DEPENDABLE)
     reachable = next(looser, None)
     fewest = max(routed.size, certificate.images_needed(target))
     sizes = (round(fewest * factor) for factor in (1.5, 2, 3, 5, 10, 20))
-    enough = next((n for n in sizes if routed.plan(target, n).chance >= _DEPENDABLE), None)
+    enough = next((n for n in sizes if routed.plan(target, n).chance >= DEPENDABLE), None)
     reach = f"{percent(reachable)} is within reach" if reachable else "No target is within reach"
     need = (
         f"about {enough - routed.size:,} more calibration images"

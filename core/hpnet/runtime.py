@@ -1,5 +1,6 @@
 """One ONNX graph on one device."""
 
+import ctypes
 import logging
 from collections.abc import Mapping
 from functools import cache
@@ -43,8 +44,6 @@ def _session(model: bytes, device: Device, threads: int) -> Any:
 
 @cache
 def _cuda_fault() -> str | None:
-    import ctypes
-
     if _CUDA not in ort.get_available_providers():
         return "this build of ONNX Runtime has no CUDA provider"
     try:
@@ -63,10 +62,14 @@ def _cuda_fault() -> str | None:
     return None
 
 
-def pick_device(wanted: str) -> Device:
-    """CUDA when it really works: ONNX Runtime lists it even without a GPU, then uses the CPU."""
+def check_device(wanted: str) -> None:
     if wanted not in ("auto", "cpu", "cuda"):
         raise DeviceError(f"The device is auto, cpu or cuda, not {wanted!r}.")
+
+
+def pick_device(wanted: str) -> Device:
+    """CUDA when it really works: ONNX Runtime lists it even without a GPU, then uses the CPU."""
+    check_device(wanted)
     if wanted == "cpu":
         return "cpu"
     if (fault := _cuda_fault()) is None:

@@ -23,10 +23,13 @@ SECONDS_BETWEEN_LINES = 30.0
 _console = Console(stderr=True)
 
 
+def printable(text: str) -> str:
+    """Users' file and class names pass through, so a terminal must find nothing to interpret."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
 def say(text: str) -> None:
-    """One plain line. Users' file and class names pass through, so nothing is interpreted."""
-    shown = "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
-    print(shown, file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def track(iterable: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:

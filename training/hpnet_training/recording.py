@@ -1,26 +1,50 @@
 """Running labelled images through the served files, by way of the serving decoder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from hpnet.cores import batched, parallel_map
 from hpnet.decision import Networks
+from hpnet.manifest import Manifest, Precision
 from hpnet.records import Ints, Records
+from hpnet.runtime import Device
 from hpnet_training.datasets import Sample
 from hpnet_training.progress import track
 
 
-def labels_of(samples: Sequence[Sample], classes: Sequence[str]) -> Ints:
+def labels_of(
+    samples: Sequence[Sample], classes: Sequence[str], aliases: Mapping[str, str] | None = None
+) -> Ints:
     """Labels map by name, never by position; -1 is a class that the model doesn't have."""
     index = {name: i for i, name in enumerate(classes)}
+    index |= {alias: index[name] for alias, name in (aliases or {}).items()}
     return np.array([index.get(sample.label, -1) for sample in samples], np.int64)
 
 
 def record_samples(networks: Networks, samples: Sequence[Sample], description: str) -> Records:
-    def run(batch: list[Sample]) -> Records:
-        images = [networks.decode(sample.read()) for sample in batch]
-        return networks.record(images, labels_of(batch, networks.manifest.classes))
+    labels = labels_of(samples, networks.manifest.classes, networks.manifest.aliases)
 
-    batches = list(batched(samples, networks.batch_size))
+    def run(rows: list[int]) -> Records:
+        return networks.record([networks.decode(samples[row].read()) for row in rows], labels[rows])
+
+    batches = list(batched(range(len(samples)), networks.batch_size))
     return Records.join(list(track(parallel_map(run, batches), description, len(batches))))
+
+
+def device_for(precision: Precision, device: Device) -> Device:
+    """INT8 is only ever served on a CPU."""
+    return "cpu" if precision == "int8" else device
+
+
+def record_precisions(
+    manifest: Manifest, graphs: Mapping[str, bytes], samples: Sequence[Sample], device: Device
+) -> dict[Precision, Records]:
+    return {
+        precision: record_samples(
+            Networks(manifest, graphs.__getitem__, precision, device_for(precision, device)),
+            samples,
+            f"Calibrating {precision}",
+        )
+        for precision in manifest.precisions
+    }

@@ -10,6 +10,7 @@ from hpnet.manifest import Manifest, Precision
 from hpnet.provenance import Provenance
 from hpnet.records import Evidence
 from hpnet.runtime import Device
+from hpnet_training.recording import device_for
 
 
 def seal(
@@ -24,7 +25,7 @@ def seal(
     images = known_answers.make_images()
     files = {**graphs, **images, PROVENANCE: pack(vars(provenance))}
     for precision in manifest.precisions:
-        networks = Networks(manifest, graphs.__getitem__, precision, device)
+        networks = Networks(manifest, graphs.__getitem__, precision, device_for(precision, device))
         files[known_answers.answers_file(precision)] = pack(known_answers.compute(networks, images))
         for split, records in vars(evidence[precision]).items():
             files[records_file(precision, split)] = pack(vars(records))

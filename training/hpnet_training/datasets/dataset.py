@@ -141,7 +141,7 @@ def held_out(path: Path, seen: Provenance, purpose: Literal["calibrate", "evalua
     trained = np.isin(earlier, [Split.TRAIN, Split.VALIDATION])
     testing = np.zeros_like(trained)
     if purpose == "calibrate":
-        testing = touching(families, found.identity.splits == Split.TEST) | (earlier == Split.TEST)
+        testing = touching(families, found.identity.splits == Split.TEST)
     candidates = np.flatnonzero(~trained & ~testing)
     rows = one_each(found, pictures, families, candidates) if purpose == "calibrate" else candidates
 

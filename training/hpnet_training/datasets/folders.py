@@ -26,6 +26,11 @@ def children(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(kept, key=lambda child: child.name)
 
 
+def image_files(folder: Path) -> list[Path]:
+    """Every file at any depth that may be an image."""
+    return [folder / name for name in _walk(folder, set())]
+
+
 def read_folders(root: Path) -> Listing:
     listing, store = Listing(), Files(root)
     splits, classes = _layout(root, listing.notes)

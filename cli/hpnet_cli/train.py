@@ -1,0 +1,122 @@
+"""`hpnet train` and `hpnet calibrate`: the commands that write a bundle."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from hpnet.errors import TrainingError
+from hpnet_cli import options
+
+_TRAINING_LIBRARIES = ("torch", "timm", "onnx", "onnxscript")
+
+
+def train(
+    data: options.DataPath,
+    out: options.Out,
+    target_error: options.TargetError = None,
+    reject_rate: options.RejectRate = None,
+    recipe: Annotated[str, Option(metavar="default|paper", help="How to train.")] = "default",
+    classifier: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A timm model, lenet5, kerasnet, convnet or an .onnx file."),
+    ] = None,
+    hpnet: Annotated[str | None, Option(metavar="NAME", help="The HP-Net's network.")] = None,
+    budget: options.Budget = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="For networks that learn.")] = None,
+    size: Annotated[int | None, Option(metavar="PIXELS", help="The networks' input side.")] = None,
+    fine_tune: Annotated[
+        bool | None, Option("--fine-tune/--frozen", help="Whether pretrained trunks learn too.")
+    ] = None,
+    always_review: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Reject every image predicted as this.")
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Wrap the classifier as it is: its class names.")
+    ] = None,
+    preprocess: Annotated[
+        Path | None, Option(metavar="FILE", help="JSON: how an ONNX classifier wants its input.")
+    ] = None,
+    blend: Annotated[
+        bool, Option("--blend", help="Let the HP-Net change a wrapped classifier's answers.")
+    ] = False,
+    int8: Annotated[
+        bool | None, Option(help="Try INT8. The default for all but a wrapped classifier.")
+    ] = None,
+    reviewed: Annotated[
+        list[Path] | None, Option(metavar="FOLDER", help="Reviewed images, only to train on.")
+    ] = None,
+    keep_splits_of: Annotated[
+        Path | None, Option(metavar="BUNDLE", help="Keep each image in the split it had there.")
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="The HTML report.  [default: BUNDLE-report.html]")
+    ] = None,
+    json: options.Json = False,
+    seed: Annotated[int, Option(metavar="N", help="Decides the splits and the training.")] = 0,
+    device: options.Device = "auto",
+) -> None:
+    """Train an HP-Net and a classifier, and certify them. Run it again to resume."""
+    if missing := [name for name in _TRAINING_LIBRARIES if find_spec(name) is None]:
+        raise TrainingError(
+            f"Training needs the `train` extra ({', '.join(missing)} not found). In hpnet's "
+            "checkout run `pip install '.[train]'`, or add [train] to what you installed from: "
+            "`pip install 'hpnet[train] @ URL'`."
+        )
+    from hpnet.intent import Change
+    from hpnet_training.config import Config
+
+    config = Config(
+        recipe=recipe,
+        policy=Change.parse(target_error=target_error, reject_rate=reject_rate, budget=budget),
+        classifiers=tuple(classifier or ()),
+        hpnet=hpnet,
+        size=size,
+        epochs=epochs,
+        fine_tune=fine_tune,
+        always_review=tuple(always_review or ()),
+        labels=labels,
+        preprocess=preprocess,
+        blend=blend,
+        int8=int8,
+        seed=seed,
+    )
+    from hpnet_cli.evaluate import show
+    from hpnet_training import training
+    from hpnet_training.progress import say
+
+    evaluation, refusal = training.train(
+        data, out, config, device=device, reviewed=reviewed or (), keep_splits_of=keep_splits_of
+    ).evaluate(device)
+    say(f"Wrote the bundle {out}.")
+    show(evaluation, json, report or Path(f"{out.absolute()}-report.html"))
+    if refusal:
+        raise refusal
+
+
+def calibrate(
+    bundle: options.BundlePath,
+    data: options.DataPath,
+    out: options.Out,
+    target_error: options.TargetError = None,
+    reject_rate: options.RejectRate = None,
+    budget: options.Budget = None,
+    device: options.Device = "auto",
+) -> None:
+    """Certify a bundle's networks again, on new labelled images or on this machine."""
+    from hpnet.intent import Change
+    from hpnet.model import Model
+    from hpnet.policy import percent
+    from hpnet_training import calibration
+    from hpnet_training.verdict import starting_policy
+
+    change = Change.parse(target_error=target_error, reject_rate=reject_rate, budget=budget)
+    calibration.calibrate(bundle, data, out, change, device)
+    policy, refusal = starting_policy(Model.load(out, device))
+    if refusal:
+        raise refusal
+    print(
+        f"Wrote the bundle {out}. Its threshold of {policy.threshold:.4g} rejects about "
+        f"{percent(policy.expected_reject_rate)} of images.\n{policy.guarantee}"
+    )

@@ -1,0 +1,143 @@
+"""Trunks as ONNX graphs, and the features that those very graphs give."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+import numpy as np
+from onnx import ModelProto
+
+from hpnet.cores import batched, parallel_map
+from hpnet.images import Pixels, decode
+from hpnet.manifest import Precision
+from hpnet.preprocess import Preprocess
+from hpnet.records import Floats
+from hpnet.runtime import Graph
+from hpnet_training import quantise
+from hpnet_training.datasets import Sample
+from hpnet_training.export import export
+from hpnet_training.networks import Trunk
+from hpnet_training.progress import say, track
+from hpnet_training.recording import device_for
+from hpnet_training.run import Run
+
+Features = dict[Precision, Floats]
+
+T = TypeVar("T")
+
+_CHUNK = 512
+
+
+@dataclass(frozen=True)
+class Backbone:
+    name: str
+    preprocess: Preprocess
+    graphs: Mapping[Precision, ModelProto]
+    milliseconds: Mapping[Precision, float]
+
+    @classmethod
+    def from_trunk(cls, trunk: Trunk, samples: Sequence[Sample], int8: bool) -> Self:
+        """Export, and quantise if that is faster. `samples` are training images."""
+        say(f"Exporting {trunk.name}.")
+        images = examples(samples, trunk.preprocess)
+        graph = export(trunk, {"image": images}, ["features"])
+        return cls.from_graph(trunk.name, trunk.preprocess, graph, images, int8)
+
+    @classmethod
+    def from_graph(
+        cls, name: str, preprocess: Preprocess, graph: ModelProto, images: Pixels, int8: bool
+    ) -> Self:
+        graphs: dict[Precision, ModelProto] = {"float32": graph}
+        if int8:
+            graphs["int8"] = quantise.quantise(graph, images)
+        times = {
+            key: quantise.milliseconds(each, {"image": images}) for key, each in graphs.items()
+        }
+        backbone = cls(name, preprocess, graphs, times)
+        if int8 and times["int8"] * quantise.LEAST_GAIN > times["float32"]:
+            say(f"{name} stays in float32: INT8 is not faster.")
+            return backbone.float_only()
+        return backbone
+
+    @property
+    def fastest(self) -> Precision:
+        return "int8" if "int8" in self.graphs else "float32"
+
+    def served(self, precision: Precision) -> Precision:
+        """Which of its graphs runs when the bundle runs in `precision`."""
+        return precision if precision in self.graphs else "float32"
+
+    def float_only(self) -> Self:
+        return replace(self, graphs={"float32": self.graphs["float32"]})
+
+    def vetted(self, outputs: Mapping[Precision, T], accuracy: Callable[[T], float]) -> Self:
+        """Without its INT8 graph, unless held-out images show that it costs little accuracy."""
+        if "int8" not in self.graphs:
+            return self
+        change = accuracy(outputs["int8"]) - accuracy(outputs["float32"])
+        keep = change >= -quantise.MOST_LOSS - 1e-9
+        say(
+            f"{self.name} {'runs in INT8' if keep else 'stays in float32'}: INT8 is "
+            f"{self.milliseconds['float32'] / self.milliseconds['int8']:.1f} times as fast and "
+            f"changes held-out accuracy by {100 * change:+.2f} points."
+        )
+        return self if keep else self.float_only()
+
+
+def spread(count: int, most: int) -> list[int]:
+    """At most `most` positions, evenly over `count`, so that every class gets its share."""
+    return [int(i) for i in np.linspace(0, count - 1, min(count, most)).round()]
+
+
+def examples(samples: Sequence[Sample], preprocess: Preprocess) -> Pixels:
+    rows = spread(len(samples), quantise.RANGE_IMAGES)
+    return np.stack([decode(samples[row].read(), [preprocess])[0] for row in rows])
+
+
+def embed(
+    backbones: Sequence[Backbone],
+    read: Callable[[int], bytes],
+    count: int,
+    run: Run,
+    name: str,
+    *,
+    fastest_only: bool = False,
+) -> list[Features]:
+    """Each backbone's features of `count` images in each precision, cached in the work folder."""
+    wanted = [backbone.preprocess for backbone in backbones]
+    jobs = [
+        (index, precision)
+        for index, backbone in enumerate(backbones)
+        for precision in ([backbone.fastest] if fastest_only else backbone.graphs)
+    ]
+    graphs = [
+        Graph(backbones[i].graphs[p].SerializeToString(), device_for(p, run.onnx_device))
+        for i, p in jobs
+    ]
+    size = 16 if run.on_gpu or sum(b.milliseconds["float32"] for b in backbones) < 2 else 1
+
+    def compute(rows: list[int]) -> list[Floats]:
+        views = [np.stack(v) for v in zip(*(decode(read(r), wanted) for r in rows), strict=True)]
+        feeds = [{"image": views[index]} for index, _ in jobs]
+        return [graph(feed)[graph.outputs[0]] for graph, feed in zip(graphs, feeds, strict=True)]
+
+    # Which graphs there are follows from timings, which a resumed run takes again.
+    tag = "-".join(f"{index}{precision}" for index, precision in jobs)
+    chunks = {f"{name}-{tag}-{rows[0]}.npz": rows for rows in batched(range(count), _CHUNK)}
+    missing = {file: rows for file, rows in chunks.items() if not (run.work / file).exists()}
+    batches = [batch for rows in missing.values() for batch in batched(rows, size)]
+    results = track(parallel_map(compute, batches), name, len(batches))
+    for file, rows in missing.items():
+        parts = [next(results) for _ in batched(rows, size)]
+        with run.saving(file) as stream:
+            np.savez(stream, *map(np.concatenate, zip(*parts, strict=True)))
+    next(results, None)  # closes the progress bar
+
+    def load(file: str, job: int) -> Floats:
+        with np.load(run.work / file) as archive:
+            return np.asarray(archive[f"arr_{job}"], np.float32)
+
+    features: list[Features] = [{} for _ in backbones]
+    for job, (index, precision) in enumerate(jobs):
+        features[index][precision] = np.concatenate([load(file, job) for file in chunks])
+    return features

@@ -1,0 +1,54 @@
+"""Certifying a bundle's networks again, on new images or on another machine. Needs no torch."""
+
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from hpnet.bundle import Bundle, check_free
+from hpnet.intent import Change
+from hpnet.provenance import Provenance, Split
+from hpnet.records import Evidence
+from hpnet.runtime import pick_device
+from hpnet_training import datasets
+from hpnet_training.evaluation import unknown_labels
+from hpnet_training.progress import say
+from hpnet_training.recording import labels_of, record_precisions
+from hpnet_training.sealing import seal
+
+ENOUGH_TO_SHARE = 1500
+"""From this many new images on, a third replace the validation records, so that previews and the
+plan of the tests follow the new data too. With fewer, the certificate needs them all."""
+
+
+def calibrate(source: Path, data: Path, out: Path, change: Change, device: str = "auto") -> Bundle:
+    """Write a new bundle, whether or not its target can be certified."""
+    check_free(out)
+    chosen = pick_device(device)
+    old = Bundle.open(source)
+    manifest = old.manifest.model_copy(update={"policy": old.manifest.policy.updated(change)})
+    held = datasets.held_out(data, old.provenance, "calibrate")
+    labels = labels_of(held.samples, manifest.classes, manifest.aliases)
+    for note in [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]:
+        say(note)
+
+    graphs = {name: old.read(name) for stage in manifest.stages for name in stage.files.values()}
+    records = record_precisions(manifest, graphs, held.samples, chosen)
+    validates = (held.provenance.digests % 3 == 0) & (len(labels) >= ENOUGH_TO_SHARE)
+    evidence = {
+        precision: Evidence(
+            validation=new[validates] if validates.any() else old.evidence(precision).validation,
+            calibration=new[~validates],
+        )
+        for precision, new in records.items()
+    }
+    say(f"Calibrated on {(~validates).sum():,} images.")
+    provenance = _together(old.provenance, held.provenance)
+    return seal(out, manifest, graphs, evidence, provenance, chosen)
+
+
+def _together(old: Provenance, new: Provenance) -> Provenance:
+    """What the networks were trained on stays on record, and the new images replace the rest."""
+    kept = (old.splits != Split.CALIBRATION) & ~np.isin(old.digests, new.digests)
+    columns = (field.name for field in fields(Provenance))
+    return Provenance(*(np.concatenate([vars(old)[c][kept], vars(new)[c]]) for c in columns))

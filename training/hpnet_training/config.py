@@ -1,0 +1,60 @@
+"""What a person can ask of a training run."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hpnet.errors import TrainingError
+from hpnet.intent import Change
+
+RECIPES = ("default", "paper")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """What is None is chosen from the data and the machine."""
+
+    recipe: str = "default"
+    policy: Change = field(default_factory=Change)
+    classifiers: tuple[str, ...] = ()
+    """Names of networks, or the path of an ONNX file. Each becomes a route."""
+    hpnet: str | None = None
+    size: int | None = None
+    """The side of the networks' input, in pixels."""
+    epochs: int | None = None
+    fine_tune: bool | None = None
+    """Whether pretrained trunks learn too, or only the heads on their features."""
+    always_review: tuple[str, ...] = ()
+    labels: Path | None = None
+    """The classes of a classifier that is wrapped as it is, one a line, in its output order."""
+    preprocess: Path | None = None
+    """How a wrapped ONNX file wants its input."""
+    blend: bool = False
+    """Let the HP-Net's class head change a wrapped classifier's answers."""
+    int8: bool | None = None
+    """Whether to try INT8. By default every network but a wrapped one."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        own_file = any(name.lower().endswith(".onnx") for name in self.classifiers)
+        paper = self.recipe == "paper"
+        faults = {
+            f"--recipe is default or paper, not {self.recipe!r}.": self.recipe not in RECIPES,
+            "--epochs is at least 1.": self.epochs is not None and self.epochs < 1,
+            "--size is from 24 to 1024.": self.size is not None and not 24 <= self.size <= 1024,
+            "--seed is not negative.": self.seed < 0,
+            "The paper's recipe trains one classifier, with no routing or wrapping.": paper
+            and (len(self.classifiers) > 1 or self.wraps or self.policy.budget not in (None, 1)),
+            "The paper's recipe always fine-tunes.": paper and self.fine_tune is False,
+            "An ONNX classifier needs --labels and --preprocess.": own_file
+            and not (self.labels and self.preprocess),
+            "--preprocess describes an ONNX --classifier.": self.preprocess and not own_file,
+            "--labels goes with exactly one --classifier, which is wrapped as it is.": self.wraps
+            and len(self.classifiers) != 1,
+        }
+        for message, fault in faults.items():
+            if fault:
+                raise TrainingError(message)
+
+    @property
+    def wraps(self) -> bool:
+        return self.labels is not None

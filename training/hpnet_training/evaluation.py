@@ -1,0 +1,170 @@
+"""How a bundle does on labelled images, under one policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel
+
+from hpnet.certificate import upper_bound
+from hpnet.errors import DatasetError
+from hpnet.model import Model
+from hpnet.policy import Policy, percent, rejects
+from hpnet.records import Ints, Records
+from hpnet.routing import choose, mean_cost
+from hpnet_training import datasets
+from hpnet_training.datasets import Sample, Skipped
+from hpnet_training.figures import aurc
+from hpnet_training.progress import say
+from hpnet_training.recording import labels_of, record_samples
+
+
+class Figures(BaseModel):
+    """What `--json` prints. Every rate is a fraction."""
+
+    model: str
+    precision: str
+    images: int
+    accepted: int
+    errors: int
+    """Among the accepted."""
+    accuracy: float
+    """Over all images, as if none were rejected."""
+    coverage: float
+    selective_error: float | None
+    selective_error_bound: float
+    """With 95% confidence, from these images alone."""
+    aurc: float
+    max_softmax_accuracy: float
+    max_softmax_aurc: float
+    """The costliest classifier alone, rejecting by its own confidence."""
+    rejected_by_hpnet: float
+    """The share of all images that reach no classifier."""
+    unfamiliar: float
+    routes: dict[str, float]
+    """The share of images that the chooser gives each route, as if none were rejected."""
+    cost: float
+    threshold: float
+    budget: float
+    certified: bool
+    error_bound: float | None
+    guarantee: str
+    trained_on: int
+    """Images that were left out because the bundle was trained on them."""
+    calibrated_on: int
+    unknown_labels: int
+    """Images of classes that the bundle doesn't have. Each is an error if accepted."""
+    skipped: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    model: Model
+    policy: Policy
+    source: str
+    """What the images are, such as "test images"."""
+    samples: Sequence[Sample]
+    records: Records
+    skipped: Sequence[Skipped] = ()
+    conflicts: Sequence[tuple[Sample, ...]] = ()
+    notes: Sequence[str] = field(default_factory=tuple)
+    trained_on: int = 0
+    calibrated_on: int = 0
+
+    @property
+    def routes(self) -> Ints:
+        return choose(self.records.shortfall, self.model.bundle.manifest.costs, self.policy.price)
+
+    def figures(self) -> Figures:
+        records, policy, manifest = self.records, self.policy, self.model.bundle.manifest
+        routes = self.routes
+        hardness, wrong = records.along(routes)
+        kept = ~rejects(hardness, policy.threshold)
+        accepted, errors = int(kept.sum()), int((kept & wrong).sum())
+        own_wrong = records.own_answers[:, -1] != records.labels
+        return Figures(
+            model=self.model.bundle.id,
+            precision=self.model.networks.precision,
+            images=len(records),
+            accepted=accepted,
+            errors=errors,
+            accuracy=1 - wrong.mean(),
+            coverage=kept.mean(),
+            selective_error=errors / accepted if accepted else None,
+            selective_error_bound=upper_bound(errors, accepted),
+            aurc=aurc(hardness, wrong),
+            max_softmax_accuracy=1 - own_wrong.mean(),
+            max_softmax_aurc=aurc(-records.own_confidence[:, -1], own_wrong),
+            rejected_by_hpnet=rejects(records.gate, policy.threshold).mean(),
+            unfamiliar=records.unfamiliar.mean(),
+            routes={route.name: np.mean(routes == i) for i, route in enumerate(manifest.routes)},
+            cost=mean_cost(routes, manifest.costs),
+            threshold=policy.threshold,
+            budget=policy.intent.budget,
+            certified=policy.certified,
+            error_bound=policy.error_bound,
+            guarantee=policy.guarantee,
+            trained_on=self.trained_on,
+            calibrated_on=self.calibrated_on,
+            unknown_labels=int((records.labels < 0).sum()),
+            skipped=len(self.skipped),
+        )
+
+    def summary(self) -> str:
+        got = self.figures()
+        lines = [
+            f"On {got.images:,} {self.source}, at threshold {got.threshold:.4g}:",
+            f"  coverage     {percent(got.coverage)} ({got.accepted:,} accepted)",
+            f"  error        {percent(got.selective_error or 0)} of those ({got.errors:,} wrong)",
+            f"  accuracy     {percent(got.accuracy)} with nothing rejected",
+            f"  AURC x 1000  {1000 * got.aurc:.3g} (max-softmax: {1000 * got.max_softmax_aurc:.3g})",
+            f"  HP-Net       rejects {percent(got.rejected_by_hpnet)} before any classifier runs",
+        ]
+        if len(got.routes) > 1:
+            use = ", ".join(f"{name} {percent(share)}" for name, share in got.routes.items())
+            lines.append(f"  routes       {use}; cost {got.cost:.2f} on a budget of {got.budget:g}")
+        return "\n".join([*lines, got.guarantee])
+
+
+def unknown_labels(
+    model_classes: Sequence[str], samples: Sequence[Sample], labels: Ints
+) -> list[str]:
+    """A note on classes that the model lacks. Raises if it has none of them."""
+    names = sorted({samples[row].label for row in np.flatnonzero(labels < 0)})
+    if (labels < 0).all():
+        raise DatasetError(
+            f"None of the data's labels, such as {names[0]!r}, is a class of the bundle, such as "
+            f"{model_classes[0]!r}. Labels match by name."
+        )
+    note = (
+        f"{(labels < 0).sum():,} images have a label that the bundle lacks, and count as errors "
+        f"if accepted: {', '.join(names[:10])}."
+    )
+    return [note] if names else []
+
+
+def evaluate(model: Model, policy: Policy, data: Path) -> Evaluation:
+    held = datasets.held_out(data, model.bundle.provenance, "evaluate")
+    manifest = model.bundle.manifest
+    labels = labels_of(held.samples, manifest.classes, manifest.aliases)
+    notes = [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]
+    if held.calibrated_on:
+        notes.append(
+            f"The bundle was calibrated on {held.calibrated_on:,} of these images, so they are no "
+            "independent check of its guarantee."
+        )
+    for note in notes:
+        say(note)
+    return Evaluation(
+        model=model,
+        policy=policy,
+        source="images",
+        samples=held.samples,
+        records=record_samples(model.networks, held.samples, "Evaluating"),
+        skipped=held.skipped,
+        conflicts=held.conflicts,
+        notes=notes,
+        trained_on=held.trained_on,
+        calibrated_on=held.calibrated_on,
+    )

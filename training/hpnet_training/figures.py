@@ -1,0 +1,15 @@
+"""How well a hardness score finds mistakes."""
+
+import numpy as np
+
+from hpnet.records import Bools, Floats
+
+
+def aurc(hardness: Floats, wrong: Bools) -> float:
+    """The area under the curve of error among accepted images against coverage.
+
+    Tied images share their errors evenly, so the order of the data set doesn't matter.
+    """
+    _, tie, sizes = np.unique(hardness, return_inverse=True, return_counts=True)
+    errors = np.repeat(np.bincount(tie, wrong) / sizes, sizes).cumsum()
+    return float(np.mean(errors / np.arange(1, len(errors) + 1)))

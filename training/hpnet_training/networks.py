@@ -1,0 +1,125 @@
+"""Trunks: networks from uint8 images to features, with the normalisation inside."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from torch import Tensor, nn
+
+from hpnet.errors import TrainingError
+from hpnet.images import Pixels
+from hpnet.preprocess import Preprocess
+from hpnet.records import Floats
+from hpnet_training.datasets import Dataset
+
+TINY = 64
+"""Up to this many pixels a side, small networks trained from scratch suit the images."""
+
+
+class Trunk(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(
+        self,
+        name: str,
+        body: nn.Module,
+        preprocess: Preprocess,
+        mean: Sequence[float] = (0.5,),
+        deviation: Sequence[float] = (0.3,),
+    ) -> None:
+        super().__init__()
+        self.name, self.body, self.preprocess = name, body, preprocess
+        self.pretrained = name not in SCRATCH
+        self.register_buffer("mean", 255 * torch.tensor(mean)[:, None, None])
+        self.register_buffer("deviation", 255 * torch.tensor(deviation)[:, None, None])
+        self.width: int = self.apply_to(np.zeros((1, *preprocess.shape), np.uint8)).shape[1]
+
+    def apply_to(self, images: Pixels) -> Floats:
+        with torch.no_grad():
+            return np.asarray(self.eval()(torch.from_numpy(images)))
+
+    def forward(self, image: Tensor) -> Tensor:
+        features: Tensor = self.body(
+            (image.float().permute(0, 3, 1, 2) - self.mean) / self.deviation
+        )
+        return features
+
+
+def _lenet5(channels: int) -> list[nn.Module]:
+    return [
+        *(nn.Conv2d(channels, 6, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(6, 16, 5), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()),
+        *(nn.LazyLinear(120), nn.ReLU(), nn.Linear(120, 84), nn.ReLU()),
+    ]
+
+
+def _kerasnet(channels: int) -> list[nn.Module]:
+    def block(before: int, after: int) -> list[nn.Module]:
+        return [
+            *(nn.Conv2d(before, after, 3, padding=1), nn.ReLU()),
+            *(nn.Conv2d(after, after, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Dropout(0.25)),
+        ]
+
+    dense = [nn.Flatten(), nn.LazyLinear(512), nn.ReLU(), nn.Dropout(0.5)]
+    return [*block(channels, 32), *block(32, 64), *dense]
+
+
+def _convnet(stages: Sequence[Sequence[int]], width: int) -> Callable[[int], list[nn.Module]]:
+    def build(channels: int) -> list[nn.Module]:
+        layers: list[nn.Module] = []
+        for stage in stages:
+            for after in stage:
+                layers.append(nn.Conv2d(channels, after, 3, padding=1, bias=False))
+                layers += [nn.BatchNorm2d(after), nn.ReLU()]
+                channels = after
+            layers.append(nn.MaxPool2d(2))
+        return [*layers, nn.Flatten(), nn.LazyLinear(width), nn.BatchNorm1d(width), nn.ReLU()]
+
+    return build
+
+
+SCRATCH: dict[str, Callable[[int], list[nn.Module]]] = {
+    "lenet5": _lenet5,
+    "kerasnet": _kerasnet,
+    "convnet-small": _convnet([[16], [32], [64]], 64),
+    "convnet": _convnet([[32], [64, 64], [96]], 128),
+}
+
+
+def is_tiny(dataset: Dataset) -> bool:
+    return dataset.longest <= TINY
+
+
+def build_trunk(
+    name: str, dataset: Dataset, size: int | None, *, keep_head: bool = False, as_is: bool = False
+) -> Trunk:
+    """One of `SCRATCH`, or a pretrained timm model.
+
+    With `keep_head` a timm model's features are its logits; `as_is` also keeps its size and crop.
+    """
+    if name.lower() in SCRATCH:
+        side = size or min(max(dataset.longest, 28), TINY)
+        shape = Preprocess(height=side, width=side, channels=1 if dataset.grey else 3, crop=None)
+        return Trunk(name.lower(), nn.Sequential(*SCRATCH[name.lower()](shape.channels)), shape)
+    if not timm.is_model(name):
+        raise TrainingError(
+            f"There is no network called {name!r}. Give one of {', '.join(SCRATCH)}, a timm model "
+            "such as resnet50.a1_in1k, or the path of an .onnx file."
+        )
+    try:
+        config: Any = timm.get_pretrained_cfg(name)
+        side = size or (config.input_size[-1] if as_is else min(config.input_size[-1], 224))
+        options: dict[str, Any] = {"img_size": side} if config.fixed_input_size else {}
+        if not (keep_head or as_is):
+            options["num_classes"] = 0
+        body = timm.create_model(name, pretrained=True, **options)
+    except Exception as error:  # the hub, the cache and timm each have their own
+        raise TrainingError(f"Can't load the pretrained weights of {name}: {error}") from error
+    resample = "bicubic" if config.interpolation == "bicubic" else "bilinear"
+    # In the user's own photos, the edge may be what counts.
+    crop = min(config.crop_pct, 1) if as_is else 1.0
+    preprocess = Preprocess(height=side, width=side, crop=crop, resample=resample)
+    return Trunk(name, body, preprocess, config.mean, config.std)

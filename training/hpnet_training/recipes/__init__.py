@@ -1,0 +1,1 @@
+"""The ways from a data set to an HP-Net and its classifiers."""

@@ -1,0 +1,86 @@
+"""Held-out predictions: each image is read by heads that were fitted without it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hpnet.manifest import Precision
+from hpnet.records import Floats, Ints
+from hpnet_training.backbones import Features, spread
+from hpnet_training.datasets import Dataset, Sample
+from hpnet_training.datasets.duplicates import relate
+from hpnet_training.heads.reader import OwnHead, Probes, Reader
+from hpnet_training.progress import track
+from hpnet_training.recipes.members import Member
+
+MOST_PROBED = 20_000
+"""Training images whose frozen features are fitted. More would want fine-tuning."""
+MOST_AS_LANDMARKS = 3_000
+"""Training images needed when every network has its own head."""
+
+
+@dataclass(frozen=True)
+class Folds:
+    samples: Sequence[Sample]
+    numbers: Ints
+    """Each image's fold; -1 if a trunk was trained on it, so that it can't be held out."""
+
+    @classmethod
+    def of(cls, dataset: Dataset, members: Sequence[Member]) -> Self:
+        trained = any(member.trained for member in members)
+        probed = any(member.head is None for member in members)
+        train = spread(len(dataset.train), MOST_PROBED if probed else MOST_AS_LANDMARKS)
+        both = [*dataset.train, *dataset.validation]
+        rows = np.array([*train, *range(len(dataset.train), len(both))])
+        # Near-duplicates share a fold, or one would vouch for the other.
+        _, families = np.unique(relate([dataset.provenance])[1][rows], return_inverse=True)
+        count = 1 if trained else 8 if len(rows) < 4000 else 3
+        numbers = np.random.default_rng(0).permutation(families.max() + 1)[families] % count
+        if trained:
+            numbers[: len(train)] = -1
+        return cls([both[row] for row in rows], numbers)
+
+    @property
+    def held(self) -> Ints:
+        return np.flatnonzero(self.numbers >= 0)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a member makes of the held-out images, in one precision."""
+
+    features: Tensor
+    votes: Tensor
+    nearest: Tensor
+
+
+def cross_read(
+    member: Member, features: Features, varied: Floats, labels: Ints, classes: int, folds: Folds
+) -> tuple[Reader, dict[Precision, Reading]]:
+    """The member's reader fitted on every image, and its held-out readings."""
+
+    def fitted(rows: Ints) -> Reader:
+        clean = torch.from_numpy(features["float32"][rows])
+        if member.head is not None:
+            return OwnHead(member.head, clean)
+        more = torch.from_numpy(varied[rows]) if len(varied) else clean[:0]
+        return Probes(clean, more, torch.from_numpy(labels[rows]), classes)
+
+    parts: dict[Precision, list[tuple[Tensor, ...]]] = {precision: [] for precision in features}
+    tested = [np.flatnonzero(folds.numbers == n) for n in range(folds.numbers.max() + 1)]
+    for rows in track(tested, f"Fitting heads on {member.backbone.name}"):
+        reader = fitted(np.setdiff1d(np.arange(len(labels)), rows))
+        for precision, values in features.items():
+            unseen = torch.from_numpy(values[rows])
+            parts[precision].append((unseen, *reader.read(unseen)))
+    order = np.argsort(np.concatenate(tested))
+    readings = {
+        precision: Reading(*(torch.cat(column)[order] for column in zip(*each, strict=True)))
+        for precision, each in parts.items()
+    }
+    # With one fold, the reader that was judged is the one to serve.
+    return reader if len(tested) == 1 else fitted(np.arange(len(labels))), readings

@@ -1,0 +1,186 @@
+"""The recipe of Wang and Vasconcelos, "Towards Realistic Predictors" (ECCV 2018)."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from hpnet.decision import record
+from hpnet.manifest import Precision
+from hpnet.records import Floats, Records
+from hpnet_training.assembly import Part, Trained, precisions_of
+from hpnet_training.backbones import Backbone, embed
+from hpnet_training.batches import Batch, Images
+from hpnet_training.config import Config
+from hpnet_training.datasets import Dataset
+from hpnet_training.export import export
+from hpnet_training.figures import aurc
+from hpnet_training.loop import Phase, fit, infer
+from hpnet_training.losses import classifier_loss, hardness_loss
+from hpnet_training.networks import Trunk, build_trunk, is_tiny
+from hpnet_training.progress import say
+from hpnet_training.recording import labels_of
+from hpnet_training.run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """Section 4.2 of the paper: SGD with momentum 0.9 and a stepped learning rate."""
+
+    epochs: int
+    epochs_on_cpu: int
+    """The paper's schedule takes hours to days without a GPU."""
+    batch_size: int
+    classifier_rate: float
+    hpnet_rate: float
+    decay: float
+    decay_every: int
+
+    def rate(self, epochs_done: float) -> float:
+        return self.decay ** int(epochs_done // self.decay_every)
+
+
+MNIST = Schedule(
+    epochs=100,
+    epochs_on_cpu=10,
+    batch_size=256,
+    classifier_rate=0.1,
+    hpnet_rate=1e-3,
+    decay=0.95,
+    decay_every=1,
+)
+MIT67 = Schedule(
+    epochs=50,
+    epochs_on_cpu=5,
+    batch_size=32,
+    classifier_rate=1e-3,
+    hpnet_rate=1e-4,
+    decay=0.1,
+    decay_every=10,
+)
+
+KEPT = 0.95
+"""F' is fine-tuned on this share of the training images, the easiest."""
+REALISTIC_RATE = 1e-4
+
+
+def hardness_head(trunk: Trunk) -> nn.Sequential:
+    """Fig. 5: blocks of BatchNorm, ReLU and dropout between linear layers, down to one logit."""
+    hidden = [512, 128] if trunk.pretrained and not trunk.name.startswith("vgg") else [128]
+    layers: list[nn.Module] = []
+    for before, after in zip([trunk.width, *hidden], [*hidden, 1], strict=True):
+        layers += [nn.BatchNorm1d(before), nn.ReLU(), nn.Dropout(0.5), nn.Linear(before, after)]
+    return nn.Sequential(*layers, nn.Flatten(0))
+
+
+def _sgd(module: nn.Module, rate: float) -> torch.optim.SGD:
+    return torch.optim.SGD(module.parameters(), rate, momentum=0.9)
+
+
+def train_jointly(
+    classifier: nn.Module,
+    hpnet: nn.Module,
+    images: Images,
+    schedule: Schedule,
+    after_epoch: Callable[[int], None] | None = None,
+) -> None:
+    """Step 1: on every batch the classifier steps on Eq. 2, and then the HP-Net on Eq. 3."""
+    classify, judge = images.run.place(classifier), images.run.place(hpnet)
+
+    def losses(batch: Batch) -> Sequence[Tensor]:
+        logits, hardness = classify(batch.views[0]).float(), judge(batch.views[1]).float()
+        return (
+            classifier_loss(logits, batch.labels, hardness.sigmoid()),
+            hardness_loss(hardness, logits, batch.labels),
+        )
+
+    phase = Phase(
+        name="Training the pair",
+        modules=[classifier, hpnet],
+        optimisers=[_sgd(classifier, schedule.classifier_rate), _sgd(hpnet, schedule.hpnet_rate)],
+        losses=losses,
+        epochs=schedule.epochs,
+        batch_size=schedule.batch_size,
+        rate=schedule.rate,
+        after_epoch=after_epoch,
+    )
+    fit(phase, images)
+
+
+def make_realistic(
+    classifier: nn.Module, hpnet: nn.Module, images: Images, schedule: Schedule
+) -> None:
+    """Steps 2 and 3: F' is F fine-tuned on the images that the fixed HP-Net accepts."""
+    order = infer(hpnet, images, 1, "Scoring hardness").argsort(stable=True).numpy()
+    classify = images.run.place(classifier)
+    phase = Phase(
+        name="Fine-tuning on accepted images",
+        modules=[classifier],
+        optimisers=[_sgd(classifier, REALISTIC_RATE)],
+        losses=lambda batch: [cross_entropy(classify(batch.views[0]).float(), batch.labels)],
+        epochs=math.ceil(schedule.epochs / 10),
+        batch_size=schedule.batch_size,
+        rate=lambda _: 1,
+    )
+    fit(phase, images, np.sort(order[: math.ceil(KEPT * len(order))]))
+
+
+def train(dataset: Dataset, config: Config, run: Run) -> Trained:
+    [name] = config.classifiers or ["kerasnet" if is_tiny(dataset) else "resnet50.tv_in1k"]
+    trunk = build_trunk(name, dataset, config.size)
+    # The paper's best pairs share an architecture, and its heads sit on the 1000-way layer.
+    judge = build_trunk(config.hpnet or name, dataset, config.size, keep_head=True)
+    classes, hardness = nn.Linear(trunk.width, len(dataset.classes)), hardness_head(judge)
+
+    schedule = MIT67 if trunk.pretrained else MNIST
+    epochs = config.epochs or (schedule.epochs if run.on_gpu else schedule.epochs_on_cpu)
+    say(f"Training {trunk.name} with a {judge.name} HP-Net. Epochs: {epochs}.")
+    schedule = replace(schedule, epochs=epochs)
+    labels = labels_of(dataset.train, dataset.classes)
+    images = Images(dataset.train, labels, [trunk.preprocess, judge.preprocess], run, mirror=True)
+    classifier, hpnet = nn.Sequential(trunk, classes), nn.Sequential(judge, hardness)
+    train_jointly(classifier, hpnet, images, schedule)
+    make_realistic(classifier, hpnet, images, schedule)
+    run.leave_to_first()
+
+    heads = nn.Sequential(hardness, nn.Sigmoid()), nn.Sequential(classes, nn.Softmax(dim=1))
+    return _export([judge, trunk], [head.cpu().eval() for head in heads], dataset, config, run)
+
+
+def _export(
+    trunks: list[Trunk], heads: list[nn.Sequential], dataset: Dataset, config: Config, run: Run
+) -> Trained:
+    held = dataset.validation
+    labels = labels_of(held, dataset.classes)
+    backbones = [Backbone.from_trunk(t, dataset.train, config.int8 is not False) for t in trunks]
+    judged, classified = embed(backbones, lambda i: held[i].read(), len(held), run, "Validating")
+
+    def score(features: Floats) -> Floats:
+        return np.asarray(heads[0](torch.from_numpy(features)).detach())
+
+    def classify(features: Floats) -> Floats:
+        return np.asarray(heads[1](torch.from_numpy(features)).detach())
+
+    wrong = classify(classified["float32"]).argmax(axis=1) != labels
+    # An HP-Net's accuracy is that of the images it accepts, averaged over all thresholds.
+    hpnet = backbones[0].vetted(judged, lambda f: 1 - aurc(score(f), wrong))
+    route = backbones[1].vetted(classified, lambda f: np.mean(classify(f).argmax(axis=1) == labels))
+
+    def records(precision: Precision) -> Records:
+        seen = {"hardness": score(judged[hpnet.served(precision)])}
+        said = {"probabilities": classify(classified[route.served(precision)])}
+        return record(labels, seen, [said], np.isin(dataset.classes, config.always_review))
+
+    return Trained(
+        classes=dataset.classes,
+        hpnet=Part(hpnet, export(heads[0], {"features": judged["float32"]}, ["hardness"])),
+        routes=[
+            Part(route, export(heads[1], {"features": classified["float32"]}, ["probabilities"]))
+        ],
+        validation={precision: records(precision) for precision in precisions_of([hpnet, route])},
+        held_out=held,
+    )

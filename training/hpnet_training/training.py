@@ -1,0 +1,131 @@
+"""From a folder of labelled images to a bundle."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from pydantic_core import to_jsonable_python
+
+from hpnet.bundle import Bundle, check_free
+from hpnet.errors import DatasetError, TrainingError, Uncertifiable
+from hpnet.intent import Change, Intent
+from hpnet.model import Model
+from hpnet.records import Evidence
+from hpnet_training import datasets
+from hpnet_training.assembly import assemble
+from hpnet_training.budgets import default_budget
+from hpnet_training.config import Config
+from hpnet_training.datasets import Dataset, Sample
+from hpnet_training.evaluation import Evaluation
+from hpnet_training.progress import say
+from hpnet_training.recipes import default, paper
+from hpnet_training.recording import record_precisions, record_samples
+from hpnet_training.run import Run
+from hpnet_training.sealing import seal
+from hpnet_training.verdict import starting_policy
+
+DEFAULT_POLICY = Intent(reject_rate=0.1)
+_STAND_IN = "The target error could not be certified. These figures are for rejecting 10%."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    bundle: Bundle
+    dataset: Dataset
+    held_out: Sequence[Sample]
+    """The images of the bundle's validation records."""
+
+    def evaluate(self, device: str = "auto") -> tuple[Evaluation, Uncertifiable | None]:
+        """Figures on the test split, or else on validation, and the refusal of the target if any."""
+        model, test = Model.load(self.bundle.path, device), self.dataset.test
+        policy, refusal = starting_policy(model)
+        evaluation = Evaluation(
+            model=model,
+            policy=policy,
+            source="test images" if test else "validation images",
+            samples=test or self.held_out,
+            records=record_samples(model.networks, test, "Testing")
+            if test
+            else model.evidence.validation,
+            skipped=self.dataset.skipped,
+            conflicts=self.dataset.conflicts,
+            notes=[*self.dataset.notes, *([_STAND_IN] if refusal else [])],
+        )
+        return evaluation, refusal
+
+
+def train(
+    data: Path,
+    out: Path,
+    config: Config,
+    *,
+    device: str = "auto",
+    reviewed: Sequence[Path] = (),
+    keep_splits_of: Path | None = None,
+) -> Outcome:
+    """Train and write a bundle, whether or not its target can be certified.
+
+    The same call resumes a run that was killed.
+    """
+    check_free(out)
+    dataset = datasets.load(
+        data,
+        seed=config.seed,
+        target_error=config.policy.target_error,
+        previous=Bundle.open(keep_splits_of).provenance if keep_splits_of else None,
+        reviewed=reviewed,
+        learn_classes=not config.wraps,
+    )
+    _announce(dataset, config)
+    work = out.absolute().with_name(f"{out.absolute().name}.work")
+    run = Run.start(work / _fingerprint(dataset, config), device, config.seed)
+    trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, config, run)
+
+    manifest, graphs = assemble(trained, DEFAULT_POLICY.updated(config.policy))
+    how = asdict(replace(config, labels=None, preprocess=None))
+    how |= {"classifiers": [Path(name).name for name in config.classifiers]}
+    manifest = manifest.model_copy(
+        update={"always_review": config.always_review, "training": to_jsonable_python(how)}
+    )
+    calibration = record_precisions(manifest, graphs, dataset.calibration, run.onnx_device)
+    evidence = {p: Evidence(trained.validation[p], calibration[p]) for p in manifest.precisions}
+    if config.policy.budget is None and not config.wraps:
+        served = evidence[manifest.precisions[0]]
+        budget = Change(budget=default_budget(manifest.policy, served, manifest.costs))
+        manifest = manifest.model_copy(update={"policy": manifest.policy.updated(budget)})
+    bundle = seal(out, manifest, graphs, evidence, dataset.provenance, run.onnx_device)
+    shutil.rmtree(run.work)
+    with suppress(OSError):  # it holds another run's checkpoints
+        work.rmdir()
+    return Outcome(bundle, dataset, trained.held_out)
+
+
+def _announce(dataset: Dataset, config: Config) -> None:
+    say(
+        f"{len(dataset.classes):,} classes. Images: {len(dataset.train):,} for training, "
+        f"{len(dataset.validation):,} for validation, {len(dataset.calibration):,} for "
+        f"calibration, {len(dataset.test):,} for testing."
+    )
+    for note in dataset.notes:
+        say(note)
+    if not (dataset.validation and dataset.calibration):
+        raise DatasetError(
+            "There are too few distinct images to hold some out for validation and calibration. "
+            "Add more: a few hundred is a start."
+        )
+    if not config.wraps and (unknown := set(config.always_review) - set(dataset.classes)):
+        raise TrainingError(f"--always-review names no class of the data: {min(unknown)!r}.")
+
+
+def _fingerprint(dataset: Dataset, config: Config) -> str:
+    """Checkpoints are picked up only by a run with the same images, labels and settings."""
+    digest = hashlib.sha256(repr(config).encode())
+    for samples in (dataset.train, dataset.validation):
+        digest.update(repr([(sample.digest, sample.label) for sample in samples]).encode())
+    for path in map(Path, filter(None, [config.labels, config.preprocess, *config.classifiers])):
+        if path.is_file():
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
