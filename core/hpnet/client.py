@@ -158,7 +158,9 @@ def _batches(images: Iterable["Source"]) -> Iterator[list[bytes] | ImageError]:
         try:
             data = read(image)
         except ImageError as error:
-            yield from [batch, error] if batch else [error]
+            if batch:
+                yield batch
+            yield error
             batch = []
             continue
         if batch and (len(batch) == _BATCH_IMAGES or sum(map(len, [*batch, data])) > _BATCH_BYTES):

@@ -45,7 +45,12 @@ async def _refuse(request: Request, error: Exception) -> Response:
         error = problems.invalid(error.errors())
     elif isinstance(error.__cause__, UnicodeDecodeError):
         error = problems.InvalidRequest("The body is not valid JSON.")
-    return problems.respond(error, request.scope["path"])
+    response = problems.respond(error, request.scope["path"])
+    if response.status_code == 405:  # Starlette lists the methods of only the first matching route
+        route = getattr(request.scope.get("route"), "path", None)
+        if methods := request.app.openapi()["paths"].get(route):
+            response.headers["allow"] = ", ".join(methods).upper()
+    return response
 
 
 def _schema(app: FastAPI) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import cast
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -18,6 +19,28 @@ def gone(request: Request) -> Callable[[], bool]:
     """Tells any thread whether the request's client has hung up."""
     check: Callable[[], bool] = request.scope["state"]["gone"]
     return check
+
+
+class _OneWrite:
+    """Holds a response's head until its body comes. Each write is a system call, a packet and a
+    wake-up of the client, and under load those are the largest cost of a small request."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._write, self.close, self.is_closing = (
+            transport.write,
+            transport.close,
+            transport.is_closing,
+        )
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is not None:
+            self._write(self._head + data)
+            self._head = b""
+        elif data.startswith(b"HTTP/1.1 100"):
+            self._write(data)
+        else:
+            self._head = data
 
 
 class Connection(HttpToolsProtocol):
@@ -47,6 +70,11 @@ class Connection(HttpToolsProtocol):
     def on_message_begin(self) -> None:
         self._since, self._received, self._unanswered = time.monotonic(), 0, True
         super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        if self.scope["method"] == "POST":
+            self.cycle.transport = cast(asyncio.Transport, _OneWrite(self.transport))
 
     def on_message_complete(self) -> None:
         super().on_message_complete()

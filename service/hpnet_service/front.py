@@ -1,5 +1,6 @@
 """What every request passes: its id, its metrics, its log line, and the short way to classify."""
 
+import asyncio
 import itertools
 import logging
 import re
@@ -22,6 +23,8 @@ Handler = Callable[[Request], Awaitable[Response]]
 
 _MAX_JSON = 2**20
 _LINES_A_SECOND = 10
+_SHED_PAUSE_SECONDS = 0.1
+"""Without it, clients that ignore Retry-After spin so fast that refusing them takes the cores."""
 _QUIET = {"/healthz", "/readyz", "/metrics", "/v2/health/live", "/v2/health/ready"}
 _SANE_ID = re.compile(rb"[\w.:=+/-]{1,128}")
 _UNTYPED = ("", "application/x-www-form-urlencoded")
@@ -55,7 +58,10 @@ class Front:
 
         handler = self._direct.get(path) if scope["method"] == "POST" else None
         if handler:
-            await (await self._call(handler, Request(scope, receive)))(scope, receive, stamp)
+            response = await self._call(handler, Request(scope, receive))
+            if response.status_code == Overloaded.status:
+                await asyncio.sleep(_SHED_PAUSE_SECONDS)
+            await response(scope, receive, stamp)
         else:
             try:
                 await self._app(scope, _as_small_json(scope, receive), stamp)

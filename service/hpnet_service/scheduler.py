@@ -214,7 +214,8 @@ class Scheduler:
         self._metrics.batch_size.observe(len(batch))
         with self._changed:
             self._lanes += 1
-        self._loop.call_soon_threadsafe(self._deliver, list(zip(batch, results, strict=True)))
+        finished: list[tuple[_Job, Result]] = list(zip(batch, results, strict=True))
+        self._loop.call_soon_threadsafe(self._deliver, finished)
 
     def _deliver(self, finished: list[tuple[_Job, Result]]) -> None:
         self.pending -= len(finished)

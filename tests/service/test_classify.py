@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import toy
-from hpnet import Predictor
+from hpnet import ImageError, Predictor
 from serving import serve
+from shared_data import shared
 
 DOG = toy.image(0.1, 1)
 
@@ -148,7 +149,17 @@ def test_one_bad_image_in_a_batch_has_its_own_error(server):
         assert results[1]["error"]["status"] == 415
 
 
-def test_a_batch_has_a_limit(server):
+def test_a_client_that_waits_for_100_continue_as_curl_does(server):
+    head = b"POST /classify HTTP/1.1\r\nexpect: 100-continue\r\ncontent-length: %d\r\n\r\n"
+    with socket.create_connection(server.address, 10) as link:
+        link.sendall(head % len(DOG))
+        assert link.recv(1000).startswith(b"HTTP/1.1 100")
+        link.sendall(DOG)
+        assert b'"label":"dog"' in link.recv(2000)
+
+
+def test_a_batch_has_limits(server):
+    assert "multipart" in problem(server.http.post("/classify/batch"), 422)
     response = server.http.post("/classify/batch", files=[("f", ("f", DOG))] * 257)
     assert "256" in problem(response, 422)
 
@@ -208,3 +219,15 @@ def test_unknown_routes_and_methods_are_problems(server):
     problem(server.http.get("/nowhere"), 404)
     problem(response := server.http.get("/classify"), 405)
     assert response.headers["allow"] == "POST"
+    assert server.http.post("/admin/threshold").headers["allow"] == "GET, PUT"
+
+
+def test_real_files_of_every_format_fare_as_in_process(server, bundle):
+    paths = sorted(path for path in shared("formats").rglob("*") if path.is_file())
+    expected = Predictor.load(bundle, device="cpu").predict_many(paths)
+    for path, local in zip(paths, expected, strict=True):
+        found = server.http.post("/classify", content=path.read_bytes()).json()
+        if isinstance(local, ImageError):
+            assert (found["status"], found["detail"]) == (local.status, str(local)), path
+        else:
+            assert (found["hardness"], found["label"]) == (local.hardness, local.label), path

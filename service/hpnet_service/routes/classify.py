@@ -33,9 +33,10 @@ def _takes(encoded: type[BaseModel], files: dict[str, Any]) -> dict[str, Any]:
     }
     content = {
         "multipart/form-data": {"schema": form},
-        "application/octet-stream": {"schema": _FILE},
         "application/json": {"schema": {"$ref": f"#/components/schemas/{encoded.__name__}"}},
     }
+    if files is _FILE:
+        content["application/octet-stream"] = {"schema": _FILE}
     body = {"required": True, "content": content}
     return {"parameters": [reference], "requestBody": body, **OPTIONAL_KEY}
 
@@ -51,6 +52,8 @@ async def _uploads(request: Request, many: bool) -> list[Upload]:
         uploads.check_reference(reference)
     body = await service_of(request).receive(request)
     if uploads.is_raw(body):
+        if many:
+            raise problems.InvalidRequest('Send multipart files, or JSON {"images": [BASE64]}.')
         return [Upload(body, reference)]
     content_type = request.headers.get("content-type", "")
     return await unpacked(body, lambda: uploads.unpack(body, content_type, reference, many))
