@@ -14,7 +14,7 @@ _POINTS = 400
 _BINS = 36
 _EDGE = 1e-4
 """The histograms' axis is in log-odds, which has no place for 0 and 1."""
-_TICKS = (0.0001, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
+_TICKS = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
 
 
 def risk(score: Floats, wrong: Bools, thresholds: Floats) -> tuple[Numbers, Numbers]:
@@ -63,7 +63,7 @@ def histograms(outcomes: Outcomes, threshold: float) -> dict[str, Chart]:
     last = max(int(bins.max()), int(np.ceil((high - cut) / width)))
     edges = cut + width * np.arange(first, last + 1)
     ticks = [(logit(t), f"{t:g}") for t in _TICKS if edges[0] <= logit(t) <= edges[-1]]
-    across = Axis("Hardness, in log-odds", edges[0], edges[-1], ticks)
+    across = Axis("Hardness (log-odds scale)", edges[0], edges[-1], ticks)
 
     def chart(title: str, rows: Bools) -> Chart:
         counts = np.bincount(bins[rows] - first - 1, minlength=last - first)

@@ -34,6 +34,7 @@ class Card:
 class Gallery:
     easiest: list[Card]
     hardest: list[Card]
+    unfamiliar: list[Card]
     doubted: list[Card]
     doubted_count: int
     sure: float
@@ -67,7 +68,10 @@ def gallery(evaluation: Evaluation, outcomes: Outcomes) -> Gallery:
             for row in rows[:SHOWN]
         ]
 
-    easier, harder = np.array_split(np.argsort(outcomes.hardness, kind="stable"), 2)
+    # Unfamiliar images all have hardness 1, and would crowd out the hardest of the rest.
+    ranked = np.argsort(outcomes.hardness, kind="stable")
+    easier, harder = np.array_split(ranked[~outcomes.unfamiliar[ranked]], 2)
+    unfamiliar = np.random.default_rng(0).permutation(np.flatnonzero(outcomes.unfamiliar))
     # Labels are judged by the costliest route, whichever one the budget chose.
     confidence = records.confidence[:, -1]
     disputed = (records.answers[:, -1] != records.labels) & (records.labels >= 0)
@@ -76,6 +80,7 @@ def gallery(evaluation: Evaluation, outcomes: Outcomes) -> Gallery:
     return Gallery(
         easiest=cards(easier, outcomes.routes),
         hardest=cards(harder[::-1], outcomes.routes),
+        unfamiliar=cards(unfamiliar, outcomes.routes),
         doubted=cards(doubted, np.full(len(records), -1)),
         doubted_count=len(doubted),
         sure=SURE,

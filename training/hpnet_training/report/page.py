@@ -1,8 +1,10 @@
 """Filling the templates and writing the page."""
 
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from hpnet.errors import HpnetError
 from hpnet.policy import percent
@@ -23,7 +25,12 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
         ) from error
 
 
-def _render(evaluation: Evaluation) -> str:
+def _brief(hardness: float) -> str:
+    return np.format_float_positional(hardness, precision=3, fractional=False, trim="-")
+
+
+@cache
+def _page() -> Template:
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -31,10 +38,14 @@ def _render(evaluation: Evaluation) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"percent": percent, "number": "{:,}".format, "brief": "{:.3g}".format}
+    templates.filters |= {"percent": percent, "number": "{:,}".format, "brief": _brief}
+    return templates.get_template("page.html")
+
+
+def _render(evaluation: Evaluation) -> str:
     bundle, figures = evaluation.model.bundle, evaluation.figures()
     outcomes = Outcomes.of(evaluation)
-    return templates.get_template("page.html").render(
+    return _page().render(
         evaluation=evaluation,
         name=bundle.path.resolve().name,
         manifest=bundle.manifest,
