@@ -114,3 +114,23 @@ def write_bundle(path, *, classes=CLASSES, policy=None, size=2000, seed=0, **man
     none = np.zeros(0, np.uint64)
     provenance = Provenance(none, np.zeros(0, np.uint8), np.zeros((0, 32), np.uint8), none)
     return seal(path, manifest, graphs, evidence, provenance).path
+
+
+def shifted(graph, output, amount):
+    """An ONNX file with `amount` added to one output, as a faulty processor might compute it."""
+    model = onnx.load_from_string(graph)
+    for node in model.graph.node:
+        for names in (node.input, node.output):
+            names[:] = ["unshifted" if name == output else name for name in names]
+    model.graph.node.extend(
+        [
+            onnx.helper.make_node("Constant", [], ["shift"], value_float=float(amount)),
+            onnx.helper.make_node("Add", ["unshifted", "shift"], [output]),
+        ]
+    )
+    return model.SerializeToString()
+
+
+def contents(bundle):
+    """Every file of an open bundle but its manifest, to write a variant of it from."""
+    return {name: bundle.read(name) for name in bundle.manifest.checksums}

@@ -60,7 +60,7 @@ class Bundle:
                 f"{path} is not a bundle: {MANIFEST} can't be read ({error.strerror}). "
                 "`hpnet train` writes one."
             ) from None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, OverflowError):
             raise BundleError(f"{damaged} is not a manifest. Copy the bundle again.") from None
         if version > FORMAT:
             raise BundleError(f"The bundle {path} has format {version}. Upgrade hpnet to read it.")
@@ -82,7 +82,8 @@ class Bundle:
         fields = manifest.model_dump(mode="json")
         identity = _identify(fields)
         text = json.dumps({"id": identity} | fields, indent=2, ensure_ascii=False) + "\n"
-        staging = path.absolute().with_name(f".{path.name}.{secrets.token_hex(4)}")
+        target = path.resolve()  # a symbolic link stays, and leads to the bundle
+        staging = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
         try:
             for name, data in {**files, MANIFEST: text.encode()}.items():
                 (staging / name).parent.mkdir(parents=True, exist_ok=True)
@@ -90,9 +91,9 @@ class Bundle:
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
-            if path.exists():
-                path.rmdir()
-            staging.rename(path)
+            if target.exists():
+                target.rmdir()
+            staging.rename(target)
         except OSError as error:
             raise BundleError(f"Can't write the bundle {path}: {error.strerror}.") from error
         finally:
@@ -130,3 +131,8 @@ class Bundle:
 def check_free(path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise BundleError(f"{path} already exists, and is never overwritten. Choose another --out.")
+    if path.exists() and (os.path.ismount(path.resolve()) or path.samefile(".")):
+        raise BundleError(
+            f"A bundle is moved into place whole, and can't replace {path}, which is in use as a "
+            f"volume or as the working folder. Choose a folder inside it: --out {path / 'bundle'}"
+        )

@@ -58,35 +58,40 @@ def _closed(hardness: Floats, sound: Bools) -> Floats:
     return np.where(sound & np.isfinite(hardness), hardness.clip(0, 1), np.float32(1))
 
 
+def _finite(probabilities: Floats) -> Floats:
+    return np.where(np.isfinite(probabilities), probabilities, np.float32(0))
+
+
 def first_look(seen: Tensors) -> tuple[Floats, Bools, Floats]:
     """The hardness, unfamiliarity and chooser's scores in the HP-Net's outputs."""
     count = len(seen["hardness"])
     unfamiliar = seen["unfamiliar"] if "unfamiliar" in seen else np.zeros(count, bool)
     shortfall = seen["shortfall"] if "shortfall" in seen else np.zeros((count, 1), np.float32)
-    sound = ~unfamiliar & np.isfinite(shortfall.sum(axis=1))
+    sound = ~unfamiliar & np.isfinite(shortfall).all(axis=1)
     return _closed(seen["hardness"], sound), unfamiliar, shortfall
 
 
 def second_look(gate: Floats, said: Tensors, reviewed: Bools) -> tuple[Ints, Floats]:
     """A route's answers and final hardness, which it can only raise."""
     probabilities = said["probabilities"]
-    answers = probabilities.argmax(axis=1)
-    sound = np.isfinite(probabilities.sum(axis=1)) & ~reviewed[answers]
-    return answers, _closed(np.maximum(gate, said.get("hardness", gate)), sound)
+    answers = _finite(probabilities).argmax(axis=1)
+    sound = np.isfinite(probabilities).all(axis=1) & ~reviewed[answers]
+    return answers, np.maximum(gate, _closed(said.get("hardness", gate), sound))
 
 
 def record(labels: Ints, seen: Tensors, routes: Sequence[Tensors], reviewed: Bools) -> Records:
     """The records of some images, from the outputs of the HP-Net and of every route."""
     gate, unfamiliar, shortfall = first_look(seen)
     answers, hardness = zip(*(second_look(gate, said, reviewed) for said in routes), strict=True)
-    own = [said.get("unblended", said["probabilities"]) for said in routes]
+    blended = [_finite(said["probabilities"]) for said in routes]
+    own = [_finite(said.get("unblended", said["probabilities"])) for said in routes]
     return Records(
         labels=labels,
         gate=gate,
         unfamiliar=unfamiliar,
         shortfall=shortfall,
         answers=np.stack(answers, axis=1),
-        confidence=np.stack([said["probabilities"].max(axis=1) for said in routes], axis=1),
+        confidence=np.stack([each.max(axis=1) for each in blended], axis=1),
         hardness=np.stack(hardness, axis=1),
         own_answers=np.stack([each.argmax(axis=1) for each in own], axis=1),
         own_confidence=np.stack([each.max(axis=1) for each in own], axis=1),
@@ -122,6 +127,8 @@ class Networks:
         self, images: Sequence[Views], policy: Policy, observe: Observer | None = None
     ) -> list[Decision]:
         """Decide each image, running only the networks that its decision needs."""
+        if not images:
+            return []
         seen = self._run(0, images, None, observe)
         gate, unfamiliar, shortfall = first_look(seen)
         routes = choose(shortfall, self._costs, policy.price)
@@ -172,7 +179,7 @@ class Networks:
         return results
 
     def _guesses(self, probabilities: Floats) -> list[Guess]:
-        chances = np.where(np.isfinite(probabilities), probabilities, 0)
+        chances = _finite(probabilities)
         best = np.argsort(-chances, kind="stable")[:TOP]
         classes = self.manifest.classes
         return [

@@ -1,5 +1,6 @@
 """What a person asks of a model, before it is resolved to a threshold."""
 
+from decimal import Decimal
 from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -8,10 +9,14 @@ from hpnet.errors import PolicyError
 
 
 def _fraction(value: object) -> object:
+    advice = "give a fraction such as 0.02, or 2%"
     if isinstance(value, bool):
-        raise ValueError("give a fraction such as 0.02, or 2%")
+        raise ValueError(advice)
     if isinstance(value, str) and value.strip().endswith("%"):
-        return float(f"{value.strip()[:-1].strip()}e-2")  # exact, which dividing by 100 is not
+        try:
+            return float(Decimal(value.strip()[:-1]) / 100)  # exact, which floats are not
+        except ArithmeticError:
+            raise ValueError(advice) from None
     return value
 
 
@@ -19,6 +24,8 @@ Rate = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(
 """A fraction from 0 to 1; "2%" is understood too."""
 
 GOALS = ("target_error", "reject_rate", "threshold")
+STRICTEST_TARGET = 1e-7
+"""Certifying even this takes 30 million images."""
 
 
 class Change(BaseModel):
@@ -39,6 +46,8 @@ class Change(BaseModel):
             raise ValueError(f"give only one of {' and '.join(self.goals)}")
         if self.target_error in (0, 1):
             raise ValueError("target_error lies between 0 and 1: for one percent, give 0.01 or 1%")
+        if self.target_error and self.target_error < STRICTEST_TARGET:
+            raise ValueError(f"a target_error below {STRICTEST_TARGET:g} can't be certified")
         if self.reject_rate == 1:
             raise ValueError("reject_rate lies below 1: for one percent, give 0.01 or 1%")
         return self

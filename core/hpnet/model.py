@@ -9,7 +9,7 @@ from typing import Self
 from hpnet import known_answers, policy
 from hpnet.bundle import Bundle
 from hpnet.decision import Networks
-from hpnet.errors import BundleError
+from hpnet.errors import BundleError, HpnetError
 from hpnet.intent import Intent
 from hpnet.records import Evidence
 from hpnet.runtime import pick_device
@@ -29,13 +29,26 @@ class Model:
         """Load the first precision that gives its known answers here. `threads` is for each run."""
         chosen = pick_device(device)
         bundle = Bundle.open(path)
+        fault = None
         for precision in bundle.manifest.precisions:
             if chosen == "cuda" and precision == "int8":
                 continue  # the CUDA provider runs it slower than floats
-            networks = Networks(bundle.manifest, bundle.read, precision, chosen, threads)
-            if known_answers.agree(bundle, networks):
+            try:
+                networks = Networks(bundle.manifest, bundle.read, precision, chosen, threads)
+                agrees, fault = known_answers.agree(bundle, networks), None
+            except HpnetError:
+                raise
+            except Exception as error:  # ONNX Runtime's exceptions share no base class
+                agrees, fault = False, error
+            if agrees:
                 return cls(bundle, networks, bundle.evidence(precision))
-            log.warning("The %s files of %s give other answers here.", precision, bundle.path)
+            problem = f"don't run here: {fault}" if fault else "give other answers here."
+            log.warning("The %s files of %s %s", precision, bundle.path, problem)
+        if fault:
+            raise BundleError(
+                f"ONNX Runtime can't run the bundle {bundle.path} on the device {chosen}: {fault}\n"
+                "Upgrade ONNX Runtime, or try another device."
+            ) from fault
         raise BundleError(
             f"The bundle {bundle.path} gives other answers on this processor and decoder than "
             "where it was calibrated, so its guarantee doesn't hold here. Certify it here with "

@@ -1,6 +1,7 @@
 """From an intent to the threshold and price that carry it out."""
 
 from collections.abc import Sequence
+from decimal import ROUND_CEILING, Context
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -34,9 +35,11 @@ class Policy(BaseModel):
     def guarantee(self) -> str:
         if self.error_bound is None or self.error_bound >= 1:
             return "No bound on the error holds at this threshold."
+        # Rounded down, the sentence would promise more than was shown.
+        bound = float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(str(self.error_bound)))
         return (
-            f"With 95% confidence, at most {percent(self.error_bound)} of the accepted images are "
-            "wrong, on traffic like the calibration set."
+            f"With 95% confidence, at most {percent(bound)} of the accepted images are wrong, "
+            "on traffic like the calibration set."
         )
 
 
@@ -138,11 +141,14 @@ def _refusal(routed: Routed, target: float) -> Uncertifiable:
     sizes = (round(fewest * factor) for factor in (1.5, 2, 3, 5, 10, 20))
     enough = next((n for n in sizes if routed.plan(target, n).chance >= DEPENDABLE), None)
     reach = f"{percent(reachable)} is within reach" if reachable else "No target is within reach"
-    need = (
-        f"about {enough - routed.size:,} more calibration images"
-        if enough
-        else f"a better model, and at least {fewest:,} calibration images"
-    )
+    if enough:
+        need = f"about {enough - routed.size:,} more calibration images"
+    elif fewest > routed.size:  # too few images to show so low an error, whatever the model
+        need = (
+            f"at least {fewest - routed.size:,} more calibration images, and maybe a better model"
+        )
+    else:
+        need = "a better model, or many more images"
     return Uncertifiable(
         f"A target error of {percent(target)} can't be certified on {routed.size:,} calibration "
         f"images. {reach}; {percent(target)} needs {need}.",

@@ -74,7 +74,7 @@ class Predictor:
     def _predict(self, sources: list[Source]) -> list[Answer | ImageError]:
         decoded = [self._decode(source) for source in sources]
         good = [each for each in decoded if not isinstance(each, ImageError)]
-        decisions = iter(self.model.networks.decide(good, self.policy) if good else [])
+        decisions = iter(self.model.networks.decide(good, self.policy))
         return [
             each
             if isinstance(each, ImageError)

@@ -1,4 +1,4 @@
-"""What the networks said about a set of images, with no early stop, so any policy can be replayed."""
+"""What the networks said about some images, with no early stop, so any policy can be replayed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields

@@ -32,7 +32,7 @@ def price_for(budget: float, shortfall: Floats, costs: Sequence[float]) -> float
         return 0.0
     if budget < costs[0]:
         raise PolicyError(
-            f"A budget of {budget:g} can't be kept: this bundle's cheapest route costs {costs[0]:g}."
+            f"A budget of {budget:g} can't be kept: the cheapest route costs {costs[0]:g}."
         )
     if budget == costs[0]:
         return HIGHEST_PRICE

@@ -1,0 +1,50 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import toy
+from hpnet import ImageError, Predictor
+from hpnet.errors import DeviceError, Uncertifiable
+
+
+@pytest.fixture(scope="module")
+def bundle(tmp_path_factory):
+    return toy.write_bundle(tmp_path_factory.mktemp("toy") / "bundle")
+
+
+def test_every_kind_of_source_gets_the_same_answer(bundle, tmp_path):
+    predictor, data, path = Predictor.load(bundle), toy.image(0.2, label=1), tmp_path / "a.png"
+    path.write_bytes(data)
+    picture = Image.open(io.BytesIO(data))
+    for source in (data, path, str(path), picture, np.asarray(picture)):
+        answer = predictor.predict(source)
+        assert (answer.label, answer.hardness) == ("dog", pytest.approx(0.2))
+
+
+def test_many_images_keep_their_order_and_a_bad_one_stops_nothing(bundle):
+    images = [b"text" if i % 50 == 7 else toy.image(label=i % 3) for i in range(150)]
+    results = Predictor.load(bundle).predict_many(iter(images))
+    labels = [None if isinstance(each, ImageError) else each.label for each in results]
+    assert labels == [None if i % 50 == 7 else toy.CLASSES[i % 3] for i in range(150)]
+
+
+def test_one_bad_image_raises(bundle):
+    with pytest.raises(ImageError):
+        Predictor.load(bundle).predict(b"")
+
+
+def test_a_policy_can_be_given_and_is_never_loosened(bundle):
+    predictor = Predictor.load(bundle, target_error="2%", budget=0)
+    assert (predictor.policy.certified, predictor.policy.error_bound) == (True, 0.02)
+    assert predictor.predict(toy.image()).route == "cheap"
+    with pytest.raises(Uncertifiable):
+        Predictor.load(bundle, target_error="0.01%")
+
+
+def test_the_device_comes_from_the_environment_unless_given(bundle, monkeypatch):
+    monkeypatch.setenv("HPNET_DEVICE", "abacus")
+    assert Predictor.load(bundle, device="cpu").model.networks.device == "cpu"
+    with pytest.raises(DeviceError, match="abacus"):
+        Predictor.load(bundle)
