@@ -1,0 +1,35 @@
+COMPOSE ?= docker compose
+UV ?= uv
+
+.PHONY: check pins prometheus-rule
+
+# Needs hadolint, Compose, kustomize and promtool, but no container engine and no cluster.
+check: export HPNET_ADMIN_TOKEN = unused
+check: export POSTGRES_PASSWORD = unused
+check: export GRAFANA_PASSWORD = unused
+check:
+	hadolint ../Dockerfile
+	$(COMPOSE) --file ../docker-compose.yml config --quiet
+	$(COMPOSE) --file ../docker-compose.yml --profile gpu config --quiet
+	kustomize build kubernetes/base >/dev/null
+	kustomize build kubernetes/gpu >/dev/null
+	kustomize build kubernetes/example >/dev/null
+	promtool check config prometheus/prometheus.yml
+	promtool test rules prometheus/alerts.test.yml
+
+# Pins that still fit are kept, unless ARGS=--upgrade. The hashes cover every platform, and Arm
+# is where pyproject.toml asks for the CPU build of ONNX Runtime.
+COMPILE = $(UV) pip compile --quiet --python-version 3.11 --generate-hashes --no-annotate \
+	--only-binary :all: --custom-compile-command 'make -C deploy pins' $(ARGS)
+pins:
+	$(COMPILE) ../pyproject.toml --extra gpu --python-platform x86_64-manylinux_2_36 \
+		--output-file requirements/cuda.txt
+	$(COMPILE) ../pyproject.toml --python-platform aarch64-manylinux_2_36 \
+		--constraints requirements/cuda.txt --output-file requirements/cpu.txt
+	echo hatchling | $(COMPILE) - --python-platform linux --output-file requirements/build.txt
+
+# The alerts as a resource of the Prometheus Operator.
+prometheus-rule:
+	@printf 'apiVersion: monitoring.coreos.com/v1\nkind: PrometheusRule\n'
+	@printf 'metadata:\n  name: hpnet\nspec:\n'
+	@sed 's/^/  /' prometheus/alerts.yml
