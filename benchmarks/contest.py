@@ -1,0 +1,195 @@
+"""Measuring one server on one bundle: what `serving.py` compares."""
+
+import asyncio
+import json
+import sys
+import time
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import uvloop
+
+import servers
+from hpnet import policy
+from hpnet.bundle import Bundle
+from hpnet.errors import Uncertifiable
+from hpnet.intent import Change
+from load import ClosedLoop, post
+from servers import CORES, PEERS, Window, latencies
+
+PHOTOS, LARGE, TINY, LONE = "500 px", "12 MP", "28x28", "lone"
+QUEUE_OFF = {"HPNET_REVIEW": "off"}
+_CLIENTS_A_CORE = {PHOTOS: 8, LARGE: 8, TINY: 32}
+_PEER_BATCH = 16
+"""For tiny images only: on photo networks a CPU gains little from a batch, and latency suffers."""
+
+opened = cache(Bundle.open)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One start of one server. Equal setups are measured once."""
+
+    server: str
+    path: Path
+    precision: str
+    change: Change = field(default_factory=Change)
+    alone: bool = False
+    """Only the costliest classifier, with no reject option."""
+    queue: bool = True
+    draft: bool = False
+    """Whether a peer has Pillow reduce a JPEG while decoding it."""
+
+    @property
+    def name(self):
+        notes = {"queue off": not self.queue, "`draft`": self.draft}
+        return ", ".join([PEERS.get(self.server, "hpnet"), *filter(notes.get, notes)])
+
+    @property
+    def model(self):
+        manifest = opened(self.path).manifest
+        notes = [self.path.name, "classifier alone"] if self.alone else [self.path.name]
+        if not self.alone and len(manifest.routes) > 1:
+            notes.append(f"budget {resolved(self).intent.budget:g}")
+        if not self.alone and (rate := resolved(self).intent.reject_rate) is not None:
+            notes.append(f"reject {rate:.0%}")
+        return ", ".join([*notes, self.precision])
+
+
+@cache
+def resolved(setup):
+    """The policy that hpnet would serve. Where a target can't be certified, it rejects 10%."""
+    bundle = opened(setup.path)
+    intent = bundle.manifest.policy.updated(setup.change)
+    facts = bundle.evidence(setup.precision), bundle.manifest.costs
+    try:
+        return policy.resolve(intent, *facts)
+    except Uncertifiable:
+        return policy.resolve(intent.updated(Change(reject_rate=0.1)), *facts)
+
+
+@dataclass
+class Result:
+    window: Window
+    megabytes: float
+    answers: list[tuple[dict, str]]
+    """The first answer for each image, with its true label."""
+    milliseconds: list[float]
+    """The latency of that first answer."""
+    working_seconds: float | None
+    """For lone requests to hpnet: its own timing of decoding and the networks."""
+
+    HEADER = ("Requests/s", "p50 ms", "p99 ms", "Memory MB", "Accuracy", "Coverage", "Images")
+    HEADER += ("Queued", "Not 200", "CPU: server + load")
+
+    @property
+    def quality(self):
+        right = [a["label"] == label for a, label in self.answers if a["status"] == "accepted"]
+        accuracy = f"{sum(right) / len(right):.1%}" if right else "-"
+        return accuracy, f"{len(right) / len(self.answers):.1%}"
+
+    @property
+    def reviews(self):
+        """What became of each rejected image, where the server has a queue."""
+        found = (json.loads(reply.body).get("review") for reply in self.window.good)
+        return [review for review in found if review]
+
+    def cells(self):
+        window, reviews = self.window, self.reviews
+        return [
+            f"{window.rate:,.1f}",
+            *latencies([reply.milliseconds for reply in window.good]),
+            f"{self.megabytes:,.0f}",
+            *self.quality,
+            len(self.answers),
+            f"{reviews.count('queued')} of {len(reviews)}" if reviews else "-",
+            window.failed,
+            window.shares,
+        ]
+
+
+def measure(setup, traffic, options, work):
+    """Start the server once, and give a result for each kind of images in `traffic`."""
+    start = time.monotonic()
+    with _start(setup, TINY in traffic, options.peers_python, work) as server:
+        if setup.server == "hpnet" and server.get("/model").json()["precision"] != setup.precision:
+            raise RuntimeError(f"hpnet fell back from the {setup.precision} files of {setup.path}.")
+        results = {
+            kind: uvloop.run(_load(server, setup, kind, images, options))
+            for kind, images in traffic.items()
+        }
+    rates = ", ".join(f"{kind} {result.window.rate:.1f}/s" for kind, result in results.items())
+    print(
+        f"{setup.name}; {setup.model}: {rates} ({time.monotonic() - start:.0f} s)", file=sys.stderr
+    )
+    return results
+
+
+def _start(setup, tiny, python, work):
+    served = resolved(setup)
+    if setup.server == "hpnet":
+        intent = served.intent.model_dump(exclude_none=True)
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in intent.items()]
+        variables = {} if setup.queue else QUEUE_OFF
+        return servers.hpnet(_preferring(setup.path, setup.precision, work), *flags, **variables)
+    return servers.peer(
+        setup.server,
+        python,
+        bundle=str(setup.path),
+        precision=setup.precision,
+        threshold=served.threshold,
+        price=served.price,
+        alone=setup.alone,
+        draft=setup.draft,
+        batch=_PEER_BATCH if tiny else 1,
+    )
+
+
+@cache
+def _preferring(path, precision, work):
+    """The server takes a bundle's first precision, so any other needs a copy of the bundle."""
+    bundle = opened(path)
+    if precision == bundle.manifest.precisions[0]:
+        return path
+    manifest = bundle.manifest.model_copy(update={"precisions": (precision,)})
+    files = {name: bundle.read(name) for name in manifest.checksums}
+    return Bundle.write(work / f"{bundle.id}-{precision}", manifest, files).path
+
+
+async def _load(server, setup, kind, images, options):
+    """Warm up, then time at least `--seconds`, and go on until every image has been answered."""
+    requests = [post(image.data) for image in images]
+    worked = None
+    if kind == LONE:  # the server is warm from the load before
+        before = _working_seconds(server, setup) if setup.server == "hpnet" else None
+        threads, start = server.thread_seconds(), time.perf_counter()
+        async with ClosedLoop(server.port, requests, 1) as load:
+            await Window.watch(server, load, 0, _answered(load))
+        window = Window(
+            load.replies, time.perf_counter() - start, server.thread_seconds() - threads, 0
+        )
+        worked = None if before is None else _working_seconds(server, setup) - before
+        megabytes = server.megabytes()
+    else:
+        async with ClosedLoop(server.port, requests, _CLIENTS_A_CORE[kind] * CORES) as load:
+            await asyncio.sleep(options.warm_up)
+            window = await Window.watch(server, load, options.seconds, _answered(load))
+            megabytes = server.megabytes()
+    first = {reply.index: reply for reply in reversed(load.replies) if reply.status == 200}
+    if not window.good or (kind == LONE and len(first) < len(images)):
+        raise RuntimeError(f"{setup.name} failed on {kind} images: {load.replies[-1]}")
+    replies = [first[index] for index in sorted(first)]
+    answers = [(json.loads(reply.body), images[reply.index].label) for reply in replies]
+    return Result(window, megabytes, answers, [reply.milliseconds for reply in replies], worked)
+
+
+def _answered(load):
+    deadline = time.monotonic() + 30 + len(load.requests) / 4
+    return lambda: len(load.replies) >= len(load.requests) or time.monotonic() > deadline
+
+
+def _working_seconds(server, setup):
+    seconds = server.metric("hpnet_stage_seconds_sum", "stage")
+    networks = [stage.name for stage in opened(setup.path).manifest.stages]
+    return sum(seconds.get(name, 0) for name in ["decode", *networks])

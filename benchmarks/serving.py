@@ -1,0 +1,272 @@
+"""hpnet with its defaults beside FastAPI, LitServe, BentoML and Mosec, in turn on the same cores.
+
+    python -m venv PEERS && PEERS/bin/pip install -r benchmarks/peers/requirements.txt
+    python benchmarks/serving.py --peers-python PEERS/bin/python --photos DIR --tiny-images DIR \\
+        --pair BUNDLE --resnet BUNDLE --default BUNDLE --tiny BUNDLE
+
+A comparison whose bundle or images are not given is left out. Tables go to standard output and
+progress to standard error. It needs Linux; `taskset` in front chooses the cores.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import servers
+import traffic
+from contest import LARGE, LONE, PHOTOS, TINY, Result, Setup, measure, opened, resolved
+from hpnet import Predictor
+from hpnet.intent import Change
+from hpnet.model import Model
+from runs import print_table
+from servers import CORES, PEERS, latencies
+
+NEEDS = {
+    "pair": ["pair", "photos"],
+    "resnet": ["resnet", "pair", "photos"],
+    "single": ["resnet", "pair", "photos"],
+    "default": ["default", "pair", "photos"],
+    "photos": ["default", "photos"],
+    "large": ["default", "photos"],
+    "tiny": ["tiny", "tiny_images"],
+    "overhead": ["default", "photos"],
+    "lone": ["default", "photos"],
+    "queue": ["default", "photos"],
+    "sources": ["photos"],
+}
+
+
+class Comparisons:
+    """Each public method is a comparison.
+
+    It first yields what it needs, as (setup, kind of images), so that every server starts once.
+    Resumed when all is measured, it yields rows of (what, measured, target, met).
+    """
+
+    def __init__(self, options):
+        self.options, self.results = options, {}
+        self.images = cache(self._images)
+
+    def pair(self):
+        ours, theirs = self._ours("pair"), self._float_pair()
+        yield _on(PHOTOS, ours, *theirs)
+        yield self._ratio("The pair as exported, against the float32 pair", ours, theirs, 3)
+        if plain := [setup for setup in theirs if setup.server == "fastapi"]:
+            yield self._ratio("The same, against plain FastAPI", ours, plain, 3)
+
+    def resnet(self):
+        ours, theirs = self._ours("resnet"), self._float_pair()
+        yield _on(PHOTOS, ours, *theirs)
+        yield self._ratio("Our recipe with ResNet-50, against the float32 pair", ours, theirs, 8)
+
+    def single(self):
+        ours, theirs = self._ours("resnet"), [replace(s, alone=True) for s in self._float_pair()]
+        yield _on(PHOTOS, ours, *theirs)
+        yield self._ratio(
+            "Our recipe with ResNet-50, against one float32 ResNet-50", ours, theirs, 4
+        )
+
+    def default(self):
+        ours, theirs = self._ours("default"), self._float_pair()
+        yield _on(PHOTOS, ours, *theirs)
+        yield self._ratio("The default bundle, against the float32 pair", ours, theirs, 5)
+
+    def photos(self):
+        yield from self._same_files("default", PHOTOS, 1)
+
+    def tiny(self):
+        yield from self._same_files("tiny", TINY, 1)
+
+    def large(self):
+        ours = self._ours("default")
+        theirs, drafting = self._peers(ours), replace(self._peers(ours)[-1], draft=True)
+        yield _on(LARGE, ours, *theirs, drafting)
+        yield self._ratio(f"The same files, {LARGE}", ours, theirs, 2.5, LARGE)
+        yield self._ratio(
+            f"The same files, {LARGE}, reduced by the peer too", ours, [drafting], None, LARGE
+        )
+
+    def overhead(self):
+        ours = self._ours("default")
+        yield _on(PHOTOS, ours) + _on(LONE, ours)
+        # Under load a stage's timer includes waiting for a core, so processor time is used.
+        threads = self.results[ours, PHOTOS].window.threads
+        loaded = 1 - sum(seconds for _, seconds in threads.most_common(CORES)) / threads.total()
+        lone = self.results[ours, LONE]
+        alone = 1 - lone.working_seconds / lone.window.threads.total()
+        for what, share in [
+            ("under load, outside the threads that decode and infer", loaded),
+            ("for lone requests, outside decoding and the networks", alone),
+        ]:
+            shown = f"{share:.1%}" if share > 0 else "unknown: the machine was busy"
+            yield f"Server CPU time {what}", shown, "under 5%", share < 0.05 if share > 0 else None
+
+    def lone(self):
+        ours = self._ours("default")
+        theirs = self._peers(ours)
+        yield _on(PHOTOS, ours, *theirs) + _on(LONE, ours, *theirs)
+        times = {setup.name: self.results[setup, LONE].milliseconds for setup in [ours, *theirs]}
+        times["`Predictor`"] = self._in_process(ours)
+        rows = [[name, *latencies(ms), f"{np.mean(ms):.1f}"] for name, ms in times.items()]
+        print_table([f"A lone request: {ours.model}", "p50 ms", "p99 ms", "Mean ms"], rows)
+        # Image by image, since an image's route matters far more than its server.
+        gaps = {name: np.median(np.subtract(times["hpnet"], ms)) for name, ms in times.items()}
+        gap, what = gaps["`Predictor`"], "A lone request, median difference from"
+        yield f"{what} `Predictor`", f"{gap:+.2f} ms", "within 1 ms", gap <= 1
+        best = max((setup.name for setup in theirs), key=gaps.get)
+        yield (
+            f"{what} the quickest peer",
+            f"{gaps[best]:+.2f} ms ({best})",
+            "0 or less",
+            gaps[best] <= 0,
+        )
+
+    def queue(self):
+        on = replace(self._ours("default"), change=Change(reject_rate=0.1))
+        off = replace(on, queue=False)
+        yield _on(PHOTOS, on, off)
+        what = "The queue on against off, at 10% rejection"
+        stored, skipped = (set(self.results[setup, PHOTOS].reviews) for setup in (on, off))
+        if stored == {"queued"} and "queued" not in skipped:
+            yield self._ratio(what, on, [off], 0.9)
+        else:
+            yield what, "unknown: see the column Queued", "0.9x", None
+
+    def sources(self):
+        """From a peer on float32 files to hpnet as it ships, one change at a time."""
+        names = [name for name in ("pair", "resnet", "default") if getattr(self.options, name)]
+        ladders = [self._ladder(self._ours(name)) for name in names]
+        yield _on(PHOTOS, *(setup for ladder in ladders for setup in ladder))
+        rows = []
+        for ladder in ladders:
+            rates = np.array([self._rate(setup, PHOTOS) for setup in ladder])
+            gains = [f"{gain:.2f}x" for gain in [*(rates[1:] / rates[:-1]), rates[-1] / rates[0]]]
+            rows.append([ladder[0].path.name, ladder[0].name, *gains])
+        steps = ["The server", "Quantisation", "Routing", "Together"]
+        print_table(["Bundle", "Over float32 at budget 1 on", *steps], rows)
+
+    def _ladder(self, ours):
+        unrouted = (
+            ours if resolved(ours).intent.budget == 1 else replace(ours, change=Change(budget=1))
+        )
+        floats = replace(unrouted, precision="float32")
+        return [self._peers(floats)[-1], floats, unrouted, ours]
+
+    def _same_files(self, bundle, kind, target):
+        ours = self._ours(bundle)
+        yield _on(kind, ours, *self._peers(ours))
+        yield self._ratio(f"The same files, {kind}", ours, self._peers(ours), target, kind)
+
+    def _ours(self, bundle):
+        path = getattr(self.options, bundle).resolve()
+        return Setup("hpnet", path, opened(path).manifest.precisions[0])
+
+    def _peers(self, setup):
+        return [replace(setup, server=name) for name in self.options.peers]
+
+    def _float_pair(self):
+        return self._peers(replace(self._ours("pair"), precision="float32"))
+
+    def _rate(self, setup, kind):
+        return self.results[setup, kind].window.rate
+
+    def _ratio(self, what, ours, rivals, target, kind=PHOTOS):
+        best = max(rivals, key=lambda setup: self._rate(setup, kind))
+        ratio = self._rate(ours, kind) / self._rate(best, kind)
+        quality = [" at ".join(self.results[setup, kind].quality) for setup in (ours, best)]
+        measured = f"{ratio:.2f}x {best.name}; {' against '.join(quality)}"
+        return what, measured, f"{target}x" if target else "-", target and ratio >= target
+
+    def _in_process(self, setup):
+        predictor = Predictor(Model.load(setup.path, "cpu"), resolved(setup))
+        times = []
+        for image in 2 * self.images(LONE):
+            start = time.perf_counter()
+            predictor.predict(image.data)
+            times.append(1000 * (time.perf_counter() - start))
+        return times[len(times) // 2 :]
+
+    def _images(self, kind):
+        most = self.options.images
+        if kind == TINY:
+            return traffic.labelled(self.options.tiny_images, 5 * most)
+        if kind == PHOTOS:
+            return traffic.labelled(self.options.photos, most)
+        photos = self.images(PHOTOS)
+        return photos[: most // 2] if kind == LONE else traffic.enlarged(photos[: most // 10 + 1])
+
+
+def _on(kind, *setups):
+    return [(setup, kind) for setup in setups]
+
+
+def parse():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("--pair", type=Path, help="the paper's recipe with two ResNet-50s")
+    add("--resnet", type=Path, help="our recipe with a ResNet-50 classifier")
+    add("--default", type=Path, help="a photo bundle trained with no flag but its target")
+    add("--tiny", type=Path, help="a bundle for 28x28 images")
+    add("--photos", type=Path, help="labelled photos of about 500 px that no bundle has seen")
+    add("--tiny-images", type=Path, help="the data set of --tiny")
+    add("--peers-python", type=Path, default=Path(sys.executable))
+    add(
+        "--peers",
+        nargs="+",
+        choices=PEERS,
+        default=list(PEERS),
+        help="the last also runs the extra rows",
+    )
+    add("--only", nargs="+", choices=NEEDS, help="the comparisons to run")
+    add("--seconds", type=float, default=8, help="the least that a server is timed for")
+    add("--warm-up", type=float, default=1.5, help="seconds")
+    add(
+        "--images", type=int, default=400, help="photos; a tenth as many at 12 MP, 5 times at 28x28"
+    )
+    options = parser.parse_args()
+    possible = [name for name, needs in NEEDS.items() if all(getattr(options, n) for n in needs)]
+    for name in options.only or ([] if possible else NEEDS):
+        if name not in possible:
+            parser.error(f"{name} needs --{' --'.join(NEEDS[name]).replace('_', '-')}")
+    options.only = options.only or possible
+    return options
+
+
+def main():
+    options = parse()
+    servers.prepare()
+    bench = Comparisons(options)
+    comparisons = [getattr(bench, name)() for name in options.only]
+    wanted = dict.fromkeys(need for comparison in comparisons for need in next(comparison))
+    with tempfile.TemporaryDirectory() as work:
+        for setup in dict.fromkeys(setup for setup, _ in wanted):
+            kinds = [kind for kind in (PHOTOS, LONE, LARGE, TINY) if (setup, kind) in wanted]
+            results = measure(setup, {k: bench.images(k) for k in kinds}, options, Path(work))
+            bench.results |= {(setup, kind): result for kind, result in results.items()}
+
+    print(f"{CORES} cores. Accuracy is among accepted images, and memory is PSS.\n")
+    for kind in (PHOTOS, LARGE, TINY):
+        if setups := [setup for setup, each in wanted if each == kind]:
+            size = np.mean([len(image.data) for image in bench.images(kind)]) / 1000
+            rows = [[s.name, s.model, _bound(s), *bench.results[s, kind].cells()] for s in setups]
+            rows.sort(key=lambda row: row[1])
+            print_table([f"{kind}, {size:,.0f} kB", "Model", "Error bound", *Result.HEADER], rows)
+    verdicts = {True: "yes", False: "**no**", None: "-"}
+    rows = [[*row, verdicts[met]] for comparison in comparisons for *row, met in comparison]
+    print_table(["Comparison", "Measured; accuracy at coverage", "Target", "Met"], rows)
+
+
+def _bound(setup):
+    return "-" if setup.alone else f"{resolved(setup).error_bound:.1%}"
+
+
+if __name__ == "__main__":
+    main()
