@@ -71,6 +71,7 @@ class Images:
         return rows, [np.stack(each) for each in zip(*decoded, strict=True)]
 
     def _decode_all(self) -> list[Pixels]:
+        self.run.work.mkdir(parents=True, exist_ok=True)  # the system's temporary folder may be RAM
         stores: dict[Preprocess, Pixels] = {}
         for each in set(self.wanted):
             with tempfile.TemporaryFile(dir=self.run.work) as file:

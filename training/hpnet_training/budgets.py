@@ -6,9 +6,12 @@ from hpnet.certificate import DEPENDABLE, ROUND_TARGETS
 from hpnet.intent import Change, Intent
 from hpnet.policy import Routed
 from hpnet.records import Evidence
+from hpnet_training.figures import aurc, max_softmax
 
 MOST_ACCURACY_LOST = 0.003
 MOST_COVERAGE_LOST = 0.01
+MOST_LEAD_LOST = 0.2
+"""Of the lead in AURC over max-softmax. It guards the stricter targets that an admin may set."""
 _BUDGETS = [step / 20 for step in range(19, 0, -1)]
 
 
@@ -22,12 +25,16 @@ def default_budget(intent: Intent, evidence: Evidence, costs: Sequence[float]) -
     if target is None:
         return 1.0  # too few images to tell what routing would cost
     coverage, error = full.plan(target).coverage, full.wrong.mean()
+    area = aurc(full.hardness, full.wrong)
+    lead = max(aurc(*max_softmax(evidence.validation)) - area, 0)
     chosen = 1.0
     for budget in (each for each in _BUDGETS if each >= costs[0]):
         routed = Routed(intent.updated(Change(budget=budget)), evidence, costs)
-        if routed.wrong.mean() > error + MOST_ACCURACY_LOST:
-            break
-        if routed.plan(target).coverage < coverage - MOST_COVERAGE_LOST:
+        if (
+            routed.wrong.mean() > error + MOST_ACCURACY_LOST
+            or aurc(routed.hardness, routed.wrong) > 1.002 * area + MOST_LEAD_LOST * lead
+            or routed.plan(target).coverage < coverage - MOST_COVERAGE_LOST
+        ):
             break
         chosen = budget
     return chosen

@@ -15,7 +15,7 @@ from hpnet.records import Ints, Records
 from hpnet.routing import choose, mean_cost
 from hpnet_training import datasets
 from hpnet_training.datasets import Sample, Skipped
-from hpnet_training.figures import aurc
+from hpnet_training.figures import aurc, max_softmax
 from hpnet_training.progress import say
 from hpnet_training.recording import labels_of, record_samples
 
@@ -82,7 +82,7 @@ class Evaluation:
         hardness, wrong = records.along(routes)
         kept = ~rejects(hardness, policy.threshold)
         accepted, errors = int(kept.sum()), int((kept & wrong).sum())
-        own_wrong = records.own_answers[:, -1] != records.labels
+        doubt, own_wrong = max_softmax(records)
         return Figures(
             model=self.model.bundle.id,
             precision=self.model.networks.precision,
@@ -95,7 +95,7 @@ class Evaluation:
             selective_error_bound=upper_bound(errors, accepted),
             aurc=aurc(hardness, wrong),
             max_softmax_accuracy=1 - own_wrong.mean(),
-            max_softmax_aurc=aurc(-records.own_confidence[:, -1], own_wrong),
+            max_softmax_aurc=aurc(doubt, own_wrong),
             rejected_by_hpnet=rejects(records.gate, policy.threshold).mean(),
             unfamiliar=records.unfamiliar.mean(),
             routes={route.name: np.mean(routes == i) for i, route in enumerate(manifest.routes)},
@@ -118,7 +118,7 @@ class Evaluation:
             f"  coverage     {percent(got.coverage)} ({got.accepted:,} accepted)",
             f"  error        {percent(got.selective_error or 0)} of those ({got.errors:,} wrong)",
             f"  accuracy     {percent(got.accuracy)} with nothing rejected",
-            f"  AURC x 1000  {1000 * got.aurc:.3g} (max-softmax: {1000 * got.max_softmax_aurc:.3g})",
+            f"  AURC x 1000  {1e3 * got.aurc:.3g} (max-softmax: {1e3 * got.max_softmax_aurc:.3g})",
             f"  HP-Net       rejects {percent(got.rejected_by_hpnet)} before any classifier runs",
         ]
         if len(got.routes) > 1:
@@ -131,7 +131,7 @@ def unknown_labels(
     model_classes: Sequence[str], samples: Sequence[Sample], labels: Ints
 ) -> list[str]:
     """A note on classes that the model lacks. Raises if it has none of them."""
-    names = sorted({samples[row].label for row in np.flatnonzero(labels < 0)})
+    names = sorted({samples[row].label for row in np.flatnonzero(labels < 0).tolist()})
     if (labels < 0).all():
         raise DatasetError(
             f"None of the data's labels, such as {names[0]!r}, is a class of the bundle, such as "

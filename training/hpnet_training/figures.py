@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hpnet.records import Bools, Floats
+from hpnet.records import Bools, Floats, Records
 
 
 def aurc(hardness: Floats, wrong: Bools) -> float:
@@ -13,3 +13,9 @@ def aurc(hardness: Floats, wrong: Bools) -> float:
     _, tie, sizes = np.unique(hardness, return_inverse=True, return_counts=True)
     errors = np.repeat(np.bincount(tie, wrong) / sizes, sizes).cumsum()
     return float(np.mean(errors / np.arange(1, len(errors) + 1)))
+
+
+def max_softmax(records: Records) -> tuple[Floats, Bools]:
+    """The baseline's hardness and mistakes: the costliest classifier, judged by itself."""
+    doubt = 1 - np.nan_to_num(records.own_confidence[:, -1])
+    return doubt, records.own_answers[:, -1] != records.labels

@@ -2,6 +2,7 @@
 
 import math
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -49,12 +50,15 @@ def fit(phase: Phase, images: Images, rows: Ints | None = None) -> None:
         say(f"{phase.name}: resuming after {done / per_epoch:.1f} of {phase.epochs} epochs.")
     steps = range(done, phase.epochs * per_epoch)
 
+    # Networks that see the images in different orders make different mistakes.
+    own = zlib.crc32(phase.name.encode())
+
     def seed(step: int) -> int:
-        return int(np.random.SeedSequence([run.seed, run.rank, step]).generate_state(1)[0])
+        return int(np.random.SeedSequence([run.seed, own, run.rank, step]).generate_state(1)[0])
 
     def plan() -> Iterator[tuple[Ints, int]]:
         for epoch in range(done // per_epoch, phase.epochs):
-            order = np.random.default_rng([run.seed, epoch]).permutation(rows)
+            order = np.random.default_rng([run.seed, own, epoch]).permutation(rows)
             # Even batches, of two or more on every process, which BatchNorm needs.
             for step, batch in enumerate(np.array_split(order, per_epoch), epoch * per_epoch):
                 if step >= done:

@@ -85,7 +85,7 @@ SCRATCH: dict[str, Callable[[int], list[nn.Module]]] = {
     "lenet5": _lenet5,
     "kerasnet": _kerasnet,
     "convnet-small": _convnet([[16], [32], [64]], 64),
-    "convnet": _convnet([[32], [64, 64], [96]], 128),
+    "convnet": _convnet([[32], [64, 64], [96]], 96),
 }
 
 

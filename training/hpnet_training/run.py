@@ -14,6 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 from hpnet.cores import usable_cores
 from hpnet.errors import DeviceError
 from hpnet.runtime import Device, check_device, pick_device
+from hpnet_training.progress import say
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,13 @@ class Run:
             torch.cuda.set_device(chosen)
         torch.set_num_threads(max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1))
         torch.manual_seed(seed)
-        work.mkdir(parents=True, exist_ok=True)
         if int(os.environ.get("WORLD_SIZE", 1)) == 1:
             return cls(work, chosen, seed)
         distributed.init_process_group("nccl" if cuda else "gloo")
-        return cls(work, chosen, seed, distributed.get_rank(), distributed.get_world_size())
+        run = cls(work, chosen, seed, distributed.get_rank(), distributed.get_world_size())
+        if run.rank == 0:
+            say(f"Training in {run.processes} processes.")
+        return run
 
     @property
     def on_gpu(self) -> bool:
@@ -77,6 +80,7 @@ class Run:
     @contextmanager
     def saving(self, name: str) -> Iterator[BinaryIO]:
         """A file in the work folder that appears whole or not at all."""
+        self.work.mkdir(parents=True, exist_ok=True)
         partial = self.work / f"{name}.{os.getpid()}.partial"
         with partial.open("wb") as file:
             yield file

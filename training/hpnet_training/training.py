@@ -4,9 +4,10 @@ import hashlib
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
 
 from hpnet.bundle import Bundle, check_free
@@ -39,7 +40,7 @@ class Outcome:
     """The images of the bundle's validation records."""
 
     def evaluate(self, device: str = "auto") -> tuple[Evaluation, Uncertifiable | None]:
-        """Figures on the test split, or else on validation, and the refusal of the target if any."""
+        """Figures on the test split, or else on validation; and the target's refusal, if any."""
         model, test = Model.load(self.bundle.path, device), self.dataset.test
         policy, refusal = starting_policy(model)
         evaluation = Evaluation(
@@ -85,10 +86,8 @@ def train(
     trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, config, run)
 
     manifest, graphs = assemble(trained, DEFAULT_POLICY.updated(config.policy))
-    how = asdict(replace(config, labels=None, preprocess=None))
-    how |= {"classifiers": [Path(name).name for name in config.classifiers]}
     manifest = manifest.model_copy(
-        update={"always_review": config.always_review, "training": to_jsonable_python(how)}
+        update={"always_review": config.always_review, "training": _settings(config)}
     )
     calibration = record_precisions(manifest, graphs, dataset.calibration, run.onnx_device)
     evidence = {p: Evidence(trained.validation[p], calibration[p]) for p in manifest.precisions}
@@ -101,6 +100,13 @@ def train(
     with suppress(OSError):  # it holds another run's checkpoints
         work.rmdir()
     return Outcome(bundle, dataset, trained.held_out)
+
+
+def _settings(config: Config) -> dict[str, JsonValue]:
+    """How the bundle was trained, without the paths of the machine that trained it."""
+    kept = vars(config) | {"classifiers": [Path(name).name for name in config.classifiers]}
+    kept |= {name: value.name for name, value in kept.items() if isinstance(value, Path)}
+    return {name: to_jsonable_python(value) for name, value in kept.items() if name != "policy"}
 
 
 def _announce(dataset: Dataset, config: Config) -> None:

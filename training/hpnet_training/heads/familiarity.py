@@ -12,13 +12,15 @@ from hpnet_training.heads.logistic import Logistic
 
 GIVEN_UP = 0.015
 """The share of real images that lies beyond the limit of familiarity."""
+GIVEN_UP_FROM_SCRATCH = 0.003
+"""A network that knows only the user's classes can tell less from distance, so less is spent."""
 EMPTY_FRAMES = 384
 
 
 def empty_frame(number: int, side: int) -> bytes:
     """A frame with nothing in it: one colour, or noise of any strength and grain."""
     random = np.random.default_rng(number)
-    height = round(side * 2 ** random.uniform(-2, 1.5)) if random.random() < 0.6 else side
+    height = round(side * 2 ** random.uniform(-3.5, 1.5)) if random.random() < 0.6 else side
     shape = max(height, 8), max(round(height * random.choice([1, 4 / 3])), 8), random.choice([1, 3])
     level = random.choice([0, 255, -1, -1, -1])
     colour = random.uniform(0, 255, shape[2]) if level < 0 else level
@@ -39,10 +41,10 @@ class Familiarity(nn.Module):
     """Distance finds other things. It passes blank frames when the training photos have plain
     backgrounds, so a linear probe looks for those."""
 
-    def __init__(self, features: Tensor, nearest: Tensor, empty: Tensor) -> None:
+    def __init__(self, features: Tensor, nearest: Tensor, empty: Tensor, given_up: float) -> None:
         """`features` and `nearest` are those of held-out images, and `empty` of empty frames."""
         super().__init__()
-        self.least_nearness = float(nearest.quantile(GIVEN_UP, interpolation="lower")) - 1e-3
+        self.least_nearness = float(nearest.quantile(given_up, interpolation="lower")) - 1e-3
         fitted, spare = features[::2], features[1::2]
         labels = torch.cat([torch.zeros(len(fitted)), torch.ones(len(empty))]).long()
         weights = torch.tensor([1.0, max(len(fitted) / len(empty), 1)])

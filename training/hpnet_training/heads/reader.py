@@ -50,7 +50,7 @@ class Neighbours(nn.Module):
         # The jitter is for landmarks that coincide.
         system = _RIDGE * (self._kernel(points).double() + 1e-3 * torch.eye(len(points)))
         moments = torch.zeros(len(points), classes, dtype=torch.float64)
-        for some, truth in zip(places.split(4096), labels.split(4096), strict=True):
+        for some, truth in zip(torch.split(places, 4096), torch.split(labels, 4096), strict=True):
             kernel = self._kernel(some).double()
             system += kernel.T @ kernel
             moments += kernel.T @ (F.one_hot(truth, classes).double() - 1 / classes)
@@ -64,7 +64,7 @@ class Neighbours(nn.Module):
 
 
 class Reader(nn.Module, ABC):
-    """Gives `votes` (images x classes x voters; the first is the classifier's own) and `nearest`."""
+    """Gives votes (images x classes x voters, the classifier's own first) and nearness."""
 
     landmarks: Landmarks
 
@@ -78,7 +78,7 @@ class OwnHead(Reader):
     def __init__(self, head: nn.Module, features: Tensor) -> None:
         super().__init__()
         self.head = head
-        self.landmarks = Landmarks(features, MOST_LANDMARKS // 3)
+        self.landmarks = Landmarks(features, MOST_LANDMARKS // 4)
 
     def read(self, features: Tensor) -> tuple[Tensor, Tensor]:
         return self.head(features)[..., None], self.landmarks.nearest(self.landmarks(features))

@@ -36,8 +36,8 @@ class SecondLook(nn.Module):
         super().__init__()
         self.blend_answers = blend_answers
         self.blend = Blend(votes, labels)
-        logits, *signals = self._consider(votes)
-        self.judge = Judge(*signals, wrong=logits.argmax(dim=1) != labels)
+        logits, odds, beliefs, answer = self._consider(votes)
+        self.judge = Judge(odds, beliefs, answer, wrong=logits.argmax(dim=1) != labels)
 
     def _consider(self, votes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         blended = self.blend(votes)

@@ -22,10 +22,16 @@ from hpnet_training.backbones import Backbone, embed
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.export import export
-from hpnet_training.heads.familiarity import EMPTY_FRAMES, Familiarity, empty_frame
+from hpnet_training.heads.familiarity import (
+    EMPTY_FRAMES,
+    GIVEN_UP,
+    GIVEN_UP_FROM_SCRATCH,
+    Familiarity,
+    empty_frame,
+)
 from hpnet_training.heads.reader import Reader
 from hpnet_training.heads.stages import FirstLook, HPNetHead, RouteHead, Said, SecondLook, Seen
-from hpnet_training.networks import is_tiny
+from hpnet_training.networks import SCRATCH, is_tiny
 from hpnet_training.recipes import members as membership
 from hpnet_training.recipes.folds import Folds, Reading, cross_read
 from hpnet_training.recipes.members import Member
@@ -77,7 +83,7 @@ def train(dataset: Dataset, config: Config, run: Run) -> Trained:
         for route, each in enumerate(votes(served))
     ]
     own = hpnet.at(served)
-    familiarity = Familiarity(own.features, own.nearest, _empty(hpnet.backbone, dataset, run))
+    familiarity = _familiarity(hpnet.backbone, own, dataset, run)
     first = FirstLook(own.votes, own.nearest, truth, said(served), looks[0].blend, familiarity)
 
     def records(precision: Precision) -> Records:
@@ -127,7 +133,9 @@ def _variations(members: Sequence[Member], samples: Sequence[Sample], run: Run) 
     return [next(found)[m.backbone.fastest] if m.head is None else nothing for m in members]
 
 
-def _empty(backbone: Backbone, dataset: Dataset, run: Run) -> Tensor:
+def _familiarity(backbone: Backbone, real: Reading, dataset: Dataset, run: Run) -> Familiarity:
     side = min(dataset.side, 256)
     [found] = embed([backbone], lambda n: empty_frame(n, side), EMPTY_FRAMES, run, "Empty frames")
-    return torch.from_numpy(np.concatenate(list(found.values())))
+    empty = torch.from_numpy(np.concatenate(list(found.values())))
+    given_up = GIVEN_UP_FROM_SCRATCH if backbone.name in SCRATCH else GIVEN_UP
+    return Familiarity(real.features, real.nearest, empty, given_up)

@@ -43,6 +43,18 @@ class Schedule:
     def rate(self, epochs_done: float) -> float:
         return self.decay ** int(epochs_done // self.decay_every)
 
+    def suited(self, images: int, epochs: int | None, run: Run) -> "Schedule":
+        """The schedule for this machine, and for fewer images than fill 16 of its batches."""
+        batch_size = min(self.batch_size, max(images // 16, 16))
+        smaller = batch_size / self.batch_size
+        affordable = min(round(self.epochs_on_cpu / smaller**0.5), self.epochs)
+        return replace(
+            self,
+            epochs=epochs or (self.epochs if run.on_gpu else affordable),
+            batch_size=batch_size,
+            classifier_rate=self.classifier_rate * smaller**0.5,
+        )
+
 
 MNIST = Schedule(
     epochs=100,
@@ -136,10 +148,8 @@ def train(dataset: Dataset, config: Config, run: Run) -> Trained:
     judge = build_trunk(config.hpnet or name, dataset, config.size, keep_head=True)
     classes, hardness = nn.Linear(trunk.width, len(dataset.classes)), hardness_head(judge)
 
-    schedule = MIT67 if trunk.pretrained else MNIST
-    epochs = config.epochs or (schedule.epochs if run.on_gpu else schedule.epochs_on_cpu)
-    say(f"Training {trunk.name} with a {judge.name} HP-Net. Epochs: {epochs}.")
-    schedule = replace(schedule, epochs=epochs)
+    schedule = (MIT67 if trunk.pretrained else MNIST).suited(len(dataset.train), config.epochs, run)
+    say(f"Training {trunk.name} with a {judge.name} HP-Net. Epochs: {schedule.epochs}.")
     labels = labels_of(dataset.train, dataset.classes)
     images = Images(dataset.train, labels, [trunk.preprocess, judge.preprocess], run, mirror=True)
     classifier, hpnet = nn.Sequential(trunk, classes), nn.Sequential(judge, hardness)

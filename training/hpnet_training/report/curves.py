@@ -15,6 +15,7 @@ _BINS = 36
 _EDGE = 1e-4
 """The histograms' axis is in log-odds, which has no place for 0 and 1."""
 _TICKS = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
+from hpnet_training.figures import max_softmax
 
 
 def risk(score: Floats, wrong: Bools, thresholds: Floats) -> tuple[Numbers, Numbers]:
@@ -33,8 +34,7 @@ def _line(name: str, style: str, score: Floats, wrong: Bools) -> tuple[Line, flo
 
 def risk_chart(evaluation: Evaluation, outcomes: Outcomes) -> Chart:
     records, policy = evaluation.records, evaluation.policy
-    doubt = -np.nan_to_num(records.own_confidence[:, -1])
-    own_wrong = records.own_answers[:, -1] != records.labels
+    doubt, own_wrong = max_softmax(records)
     baseline, baseline_top = _line("Max-softmax", "baseline", doubt, own_wrong)
     ours, top = _line("This bundle", "ours", outcomes.hardness, outcomes.wrong)
     kept = outcomes.accepted

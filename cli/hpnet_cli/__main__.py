@@ -1,0 +1,3 @@
+from hpnet_cli.main import main
+
+main()

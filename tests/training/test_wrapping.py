@@ -1,0 +1,113 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+from PIL import Image
+
+from dataset_files import save
+from hpnet import Predictor
+from hpnet.errors import TrainingError
+from hpnet_training.foreign import read_wishes
+from hpnet_training.wrapping import find_aliases, read_labels
+from shapes import hpnet
+
+# BGR, NHWC, a fixed batch of one, an old operator set, probabilities: the brightest channel wins.
+MODEL = """<ir_version: 7, opset_import: ["" : 13]>
+g (float[1, 16, 24, 3] image) => (float[1, 3] features) {
+    flat = Reshape(image, shape)
+    mean = ReduceMean<axes = [1], keepdims = 0>(flat)
+    features = Softmax<axis = 1>(mean)
+}"""
+WISHES = {
+    "size": [16, 24],
+    "layout": "NHWC",
+    "channels": "BGR",
+    "std": 0.1,
+    "output": "probabilities",
+}
+NAMES = ["red", "green", "blue"]
+
+
+def picture(seed):
+    random = np.random.default_rng(seed)
+    colour = 100 + 40 * np.eye(3)[seed % 3] + random.normal(0, 15, 3)
+    return (colour + random.normal(0, 10, (16, 24, 3))).clip(0, 255).astype(np.uint8)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("wrapping")
+    model = onnx.parser.parse_model(MODEL)
+    model.graph.initializer.append(numpy_helper.from_array(np.array([1, -1, 3]), "shape"))
+    onnx.save(model, home / "mine.onnx")
+    for seed in range(450):
+        save(home / "data" / NAMES[seed % 3] / f"{seed}.png", Image.fromarray(picture(seed)), "PNG")
+    return home
+
+
+def wrap(home, folder, labels="blue\ngreen\nred\n", **wishes):
+    (folder / "labels.txt").write_text(labels)
+    (folder / "pre.json").write_text(json.dumps(WISHES | wishes))
+    flags = ["--classifier", home / "mine.onnx", "--labels", folder / "labels.txt"]
+    flags += ["--preprocess", folder / "pre.json", "--epochs", 3]
+    return hpnet("train", home / "data", "--out", folder / "b", *flags)
+
+
+def test_accepted_labels_stay_the_models_own(home, tmp_path):
+    said = wrap(home, tmp_path).stderr
+    assert said.index("mine.onnx is right on") < said.index("Training convnet-small")
+    predictor = Predictor.load(tmp_path / "b")
+    assert predictor.policy.intent.budget == 1
+    assert set(predictor.model.bundle.manifest.routes[-1].files.values()) == {"costly-float32.onnx"}
+    pictures = [picture(seed) for seed in range(1000, 1300)]
+    own = [NAMES[each.mean(axis=(0, 1)).argmax()] for each in pictures]
+    answers = [answer.label for answer in predictor.predict_many(pictures)]
+    assert all(label in (None, theirs) for label, theirs in zip(answers, own, strict=True))
+    wrong = np.array([label != NAMES[seed % 3] for seed, label in enumerate(own, 1000)])
+    rejected = np.array([label is None for label in answers])
+    assert wrong[rejected].mean() > 2 * wrong[~rejected].mean()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"labels": "green\nred\nblue"}, "near chance"),
+        ({"labels": "blue\ngreen\nred\npink"}, "has 3 outputs"),
+        ({"layout": "NCHW"}, "Can't run"),
+        ({"output": "logits"}, "gives probabilities"),
+    ],
+)
+def test_a_wrong_description_stops_training(home, tmp_path, change, cause):
+    with pytest.raises(TrainingError, match=cause):
+        wrap(home, tmp_path, **change)
+
+
+def test_labels_as_people_save_them(tmp_path):
+    path = tmp_path / "labels.txt"
+    path.write_bytes("\ufeffn01 tench \r\nn02 cafe\u0301\r\n\r\n".encode())
+    classes = read_labels(path)
+    assert classes == ("n01 tench", "n02 café")
+    assert find_aliases(("n02",), classes, path)["n02"] == "n02 café"
+    assert find_aliases(("1",), classes, path)["1"] == "n02 café"
+    with pytest.raises(TrainingError, match="'cod'"):
+        find_aliases(("cod",), classes, path)
+    for content, cause in [(b"a\n\nb", "Line 2"), (b"a\na", "twice"), (b"\xe9\nb", "UTF-8")]:
+        path.write_bytes(content)
+        with pytest.raises(TrainingError, match=cause):
+            read_labels(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{}", "size"),
+        ('{"size": 8, "sdt": 1}', "sdt"),
+        ('{"size": 8, "mean": [1, 2]}', "one for each"),
+    ],
+)
+def test_a_mistake_in_the_preprocess_file_is_named(tmp_path, text, cause):
+    (tmp_path / "pre.json").write_text(text)
+    with pytest.raises(TrainingError, match=cause):
+        read_wishes(tmp_path / "pre.json")
