@@ -16,6 +16,8 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /data hpnet \
     && install -d --owner hpnet --group hpnet --mode 700 /data \
     && install -d /models
 ENV HPNET_HOST=0.0.0.0 HPNET_DATA_DIR=/data HPNET_MODELS_DIR=/models
+# ONNX Runtime otherwise reports its use to Microsoft.
+ENV ORT_DISABLE_TELEMETRY=1
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=120s CMD ["python", "-c", \
     "import http.client, os; \

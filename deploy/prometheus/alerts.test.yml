@@ -139,10 +139,11 @@ tests:
       - {alertname: HpnetServerFaults, eval_time: 40m}
       - {<<: *fault, eval_time: 48m}
 
-  - name: one image not queued, but not those that sampling leaves out
+  - name: one image not queued, but not those that the settings leave out
     interval: 1m
     input_series:
       - {series: 'hpnet_review_not_queued_total{cause="sampled"}', values: 0+10x30}
+      - {series: 'hpnet_review_not_queued_total{cause="off"}', values: 0+10x30}
       - {series: 'hpnet_review_not_queued_total{cause="full"}', values: 0x10 1x20}
     alert_rule_test:
       - {alertname: HpnetImagesNotQueued, eval_time: 10m}

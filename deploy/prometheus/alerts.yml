@@ -100,7 +100,7 @@ groups:
     rules:
       - alert: HpnetImagesNotQueued
         expr: |
-          sum by (namespace, cause) (increase(hpnet_review_not_queued_total{cause!="sampled"}[10m])) > 0
+          sum by (namespace, cause) (increase(hpnet_review_not_queued_total{cause!~"sampled|off"}[10m])) > 0
         labels: {severity: warning}
         annotations:
           summary: Rejected images are not reaching the review queue ({{ $labels.cause }}).
@@ -115,7 +115,7 @@ groups:
 
       - alert: HpnetWebhookFailing
         expr: |
-          sum by (namespace) (rate(hpnet_webhook_deliveries_total{outcome!="delivered"}[1h])) > 0
+          sum by (namespace) (rate(hpnet_webhook_deliveries_total{outcome="failed"}[1h])) > 0
           unless sum by (namespace) (rate(hpnet_webhook_deliveries_total{outcome="delivered"}[1h])) > 0
         for: 15m
         labels: {severity: warning}
