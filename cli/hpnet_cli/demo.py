@@ -16,7 +16,7 @@ def demo(
     exit_after: Annotated[bool, Option("--exit", help="Stop after the samples.")] = False,
 ) -> None:
     """Serve the starter bundle, send it samples, and say what to try next."""
-    from hpnet_service.auth import TOKEN_FILE
+    from hpnet_service.auth import TOKEN_FILE, admin_token
     from hpnet_service.server import PortTaken, running
     from hpnet_service.settings import Settings
     from hpnet_service.shelf import starter
@@ -40,6 +40,8 @@ def demo(
             f"  curl -X PUT {token} \\\n"
             f"""       -d '{{"reject_rate": "30%"}}' {url}/admin/threshold\n"""
             f"  hpnet train YOUR_IMAGES --out models/mine --target-error 2%\n"
+            f"Label the rejected samples at {url}/ with this token:\n"
+            f"  {admin_token(settings)}\n"
             f"The API is at {url}/docs. Ctrl-C stops the server."
         )
         while True:

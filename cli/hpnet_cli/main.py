@@ -8,6 +8,7 @@ from hpnet.errors import HpnetError
 from hpnet_cli.classify import classify
 from hpnet_cli.demo import demo
 from hpnet_cli.evaluate import evaluate
+from hpnet_cli.review import review, reviewers
 from hpnet_cli.serve import serve
 from hpnet_cli.train import calibrate, train
 
@@ -20,6 +21,8 @@ app = typer.Typer(
 )
 for command in (demo, train, calibrate, evaluate, classify, serve):
     app.command()(command)
+app.add_typer(review, name="review")
+app.add_typer(reviewers, name="reviewers")
 
 
 def main() -> None:

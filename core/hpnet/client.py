@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import quote
 
 import httpx2
 from pydantic import TypeAdapter, ValidationError
@@ -14,7 +15,16 @@ from hpnet.cores import parallel_map
 from hpnet.errors import HpnetError, ImageError, Uncertifiable
 from hpnet.images import read
 from hpnet.intent import Change
-from hpnet.wire import PROBLEM_TYPE, Batch, ModelInfo, PolicyEntry, PolicyState, Problem
+from hpnet.wire import (
+    PROBLEM_TYPE,
+    Batch,
+    ModelInfo,
+    PolicyEntry,
+    PolicyState,
+    Problem,
+    Result,
+    Results,
+)
 
 if TYPE_CHECKING:
     from hpnet.predictor import Source
@@ -34,6 +44,11 @@ class ServerError(HpnetError):
         self.status = status
 
 
+def is_remote(url: str) -> bool:
+    """A proxy from the environment can't reach this machine's loopback."""
+    return httpx2.URL(url).host not in ("127.0.0.1", "localhost", "::1")
+
+
 class Client:
     """A server, used like a `Predictor`. It is safe across threads."""
 
@@ -48,10 +63,8 @@ class Client:
         """`token` is an application key, or the admin token for the policy and the model."""
         self.url = url if "://" in url else f"http://{url}"
         headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
-        # A proxy from the environment can't reach this machine's loopback.
-        remote = httpx2.URL(self.url).host not in ("127.0.0.1", "localhost", "::1")
         self._http = httpx2.Client(
-            base_url=self.url, headers=headers, timeout=timeout, trust_env=remote
+            base_url=self.url, headers=headers, timeout=timeout, trust_env=is_remote(self.url)
         )
         self._retries = retries
 
@@ -76,6 +89,15 @@ class Client:
         """Classify in batches, in order. A bad image yields its error and stops nothing."""
         for results in parallel_map(self._predict_batch, _batches(images), connections):
             yield from results
+
+    def result(self, id: str) -> Result:
+        """The state of an answer that said `queued` and, once a person has given it, its label."""
+        return Result.model_validate_json(self._send("GET", f"/results/{quote(id, safe='')}"))
+
+    def results(self, after: str | None = None, limit: int = 100) -> Results:
+        """New labels, oldest first. Pass each page's `cursor` as the next `after`."""
+        query = {"after": after or "", "limit": limit}
+        return Results.model_validate_json(self._send("GET", "/results", params=query))
 
     def model(self) -> ModelInfo:
         return ModelInfo.model_validate_json(self._send("GET", "/model"))
@@ -129,7 +151,7 @@ class Client:
         return [r if isinstance(r, Answer) else _image_error(r.error) for r in results.results]
 
     def _send(self, method: str, path: str, **request: Any) -> bytes:
-        # Classifying twice does no harm, but a repeated PUT could undo another admin's change.
+        # An image sent twice is queued once, but a repeated PUT could undo another admin's change.
         repeatable = method != "PUT"
         attempt = 0
         while True:

@@ -1,7 +1,7 @@
 """The documents that the server sends and `Client` reads, apart from `Answer`."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -10,6 +10,8 @@ from hpnet.intent import Intent
 
 PROBLEM_TYPE = "urn:hpnet:error:"
 MAX_BATCH = 256
+
+ItemState = Literal["queued", "labelled", "expired", "deleted"]
 
 
 class Problem(BaseModel):
@@ -80,3 +82,49 @@ class ModelInfo(BaseModel):
     routes: list[RouteInfo]
     policy: PolicyState
     guarantee: str
+
+
+class Labelling(BaseModel):
+    """Where an image stands in the review queue."""
+
+    state: ItemState
+    label: str | None = Field(description='Null until labelled, and for "none of these".')
+    proposed: str | None = Field(description='A new class, proposed with "none of these".')
+    by: str | None
+    at: datetime | None
+    revision: int = Field(description="Of two documents for one id, the newer has the higher.")
+
+
+class Result(Labelling):
+    """What became of a request that was queued or audited."""
+
+    id: str = Field(description="The answer's.")
+    reference: str | None
+    item: str = Field(description="The image's id on the review routes.")
+    received_at: datetime
+    audit: bool
+    model: str
+    policy_version: int
+
+
+class Results(BaseModel):
+    results: list[Result]
+    cursor: str = Field(description="The next request's `after`.")
+    more: bool
+
+
+class Event(BaseModel):
+    """The body of a webhook."""
+
+    type: Literal["rejected", "labelled", "requeued", "expired", "deleted"]
+    timestamp: datetime
+    data: Result
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        timestamp = max(result.received_at, result.at or result.received_at)
+        if result.state != "queued":
+            return cls(type=result.state, timestamp=timestamp, data=result)
+        return cls(
+            type="requeued" if result.revision else "rejected", timestamp=timestamp, data=result
+        )

@@ -14,7 +14,7 @@ from hpnet.errors import HpnetError
 from hpnet.wire import Problem
 from hpnet_service import problems
 from hpnet_service.front import Front
-from hpnet_service.routes import admin, classify, page, probes, v2
+from hpnet_service.routes import admin, classify, page, probes, results, review, review_admin, v2
 from hpnet_service.service import Service
 from hpnet_service.tensors import InferRequest
 from hpnet_service.uploads import EncodedImage, EncodedImages
@@ -32,7 +32,7 @@ def create_app(service: Service) -> Front:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    for routes in (classify, admin, probes, v2, page):
+    for routes in (classify, results, review, admin, review_admin, probes, v2, page):
         app.include_router(routes.router)
     for kind in (HpnetError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _refuse)

@@ -1,6 +1,5 @@
 """Who is asking, and what they may do."""
 
-import hashlib
 import os
 import secrets
 import tempfile
@@ -9,7 +8,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
+from starlette.concurrency import run_in_threadpool
+
+from hpnet_service.database import Database
 from hpnet_service.problems import Forbidden, StartError, Unauthorized
+from hpnet_service.review import reviewers
+from hpnet_service.review.reviewers import digest
 from hpnet_service.settings import Settings
 
 TOKEN_FILE = "admin-token"
@@ -29,13 +33,9 @@ class Principal:
     role: Role
 
 
-def digest(token: str) -> bytes:
-    """Tokens are looked up by digest, so the time that takes says nothing about them."""
-    return hashlib.sha256(token.strip().encode()).digest()
-
-
 class Access:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._database = database
         keys = settings.api_keys.get_secret_value().split(",") if settings.api_keys else []
         application = Principal("application", Role.APPLICATION)
         self._known = {digest(key): application for key in keys if key.strip()}
@@ -43,13 +43,17 @@ class Access:
         """Whether classifying needs no key."""
         self._known[digest(admin_token(settings))] = Principal("admin", Role.ADMIN)
 
-    def identify(self, token: str) -> Principal | None:
-        return self._known.get(digest(token))
+    async def identify(self, token: str) -> Principal | None:
+        known = self._known.get(digest(token))
+        if known or not token.lstrip().startswith(reviewers.TOKEN_PREFIX):
+            return known
+        name = await run_in_threadpool(reviewers.holder, self._database, token)
+        return Principal(name, Role.REVIEWER) if name else None
 
-    def require(self, role: Role, authorization: str | None) -> Principal:
+    async def require(self, role: Role, authorization: str | None) -> Principal:
         """The holder of a token for this role. It never lets a request in without one."""
         scheme, _, token = (authorization or "").partition(" ")
-        principal = self.identify(token) if scheme.lower() == "bearer" else None
+        principal = await self.identify(token) if scheme.lower() == "bearer" else None
         if principal is None:
             wanted = role.name.lower()
             raise Unauthorized(f"Send a valid {wanted} token as `Authorization: Bearer TOKEN`.")

@@ -1,6 +1,7 @@
 """SQLite or PostgreSQL, behind the same two kinds of transaction."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +9,12 @@ from pathlib import Path
 
 import sqlalchemy as sa
 from sqlalchemy import exc
+from sqlalchemy.dialects import postgresql, sqlite
 
 from hpnet_service.problems import DatabaseAway, StartError
 from hpnet_service.settings import Settings
+
+FILE = "hpnet.db"
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = int.from_bytes(b"hpnet")
@@ -39,6 +43,7 @@ class Database:
         )
         if self.sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+        self._writer = threading.Lock()
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -52,11 +57,24 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that is on disk when the block ends. Raises `DatabaseAway`."""
-        with self.read() as connection, connection.begin():
+        with self._turn(), self.read() as connection, connection.begin():
             if self.sqlite:
                 # A transaction that reads first can't wait for the write lock later: it fails.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """For commands, whose user may see what a request's may not: why the database failed."""
+        try:
+            yield
+        except DatabaseAway as error:
+            cause = getattr(error.__cause__, "orig", error.__cause__ or error)
+            raise StartError(f"Can't use the database {self.engine.url}: {cause}") from None
+
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        """An INSERT that can take an ON CONFLICT clause."""
+        return sqlite.insert(table) if self.sqlite else postgresql.insert(table)
 
     def migrate(self) -> None:
         """Bring the tables up to date. Replicas that start together take turns."""
@@ -79,6 +97,19 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite's writers poll for its lock with growing sleeps, so ours queue here instead."""
+        if not self.sqlite:
+            yield
+            return
+        if not self._writer.acquire(timeout=_BUSY_SECONDS):
+            raise DatabaseAway("The database can't be used just now.")
+        try:
+            yield
+        finally:
+            self._writer.release()
+
 
 def _url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
@@ -89,7 +120,7 @@ def _url(settings: Settings) -> sa.URL:
                 f"Can't make {settings.data_dir}: {error.strerror}. Set HPNET_DATA_DIR to a folder "
                 "that can be written."
             ) from None
-        return sa.URL.create("sqlite", database=str(settings.data_dir.absolute() / "hpnet.db"))
+        return sa.URL.create("sqlite", database=str(settings.data_dir.absolute() / FILE))
     hint = "HPNET_DATABASE_URL is postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
     try:
         url = sa.make_url(settings.database_url.get_secret_value().strip())

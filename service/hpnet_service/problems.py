@@ -30,6 +30,16 @@ class Forbidden(HpnetError):
     status = 403
 
 
+class NotFound(HpnetError):
+    status = 404
+
+
+class StaleLease(HpnetError):
+    """The reviewer no longer holds the image."""
+
+    status = 409
+
+
 class StalePolicy(HpnetError):
     """Somebody else changed the policy first."""
 

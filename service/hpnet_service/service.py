@@ -18,6 +18,8 @@ from hpnet_service.intake import Intake
 from hpnet_service.ledger import Ledger
 from hpnet_service.metrics import Metrics
 from hpnet_service.replica import Replica
+from hpnet_service.review.admission import Arrival
+from hpnet_service.review.desk import Desk
 from hpnet_service.scheduler import Capacity, Scheduler
 from hpnet_service.serving import Serving
 from hpnet_service.settings import Settings
@@ -35,10 +37,11 @@ log = logging.getLogger(__name__)
 class Service:
     def __init__(self, settings: Settings, serving: Serving, siblings: Siblings) -> None:
         self.settings = settings
-        self.access = Access(settings)
         self.database = Database(settings)
+        self.access = Access(settings, self.database)
         self.metrics = Metrics(siblings.metrics_dir)
         self.replica = Replica(serving, Ledger(self.database), Shelf(settings), siblings)
+        self.review = Desk(self.database, settings, self.metrics, self.replica)
         self.intake = Intake(siblings.share(settings.max_upload_mib * 2**20))
         cores, on_gpu = siblings.share(usable_cores()), serving.model.networks.device == "cuda"
         capacity = Capacity(
@@ -57,6 +60,7 @@ class Service:
         self.replica.follow()  # a worker that replaces another starts from an old policy
         self.publish()
         self.scheduler.start()
+        self.review.start()
         watcher = threading.Thread(target=self._watch, name="hpnet-watcher", daemon=True)
         watcher.start()
         self._siblings.report(self.replica.serving.version)
@@ -66,16 +70,17 @@ class Service:
             self._stopped = True
             self._siblings.wake()
             self.scheduler.stop()
+            self.review.stop()
             watcher.join(timeout=5)
             self.database.close()
 
-    def admit_application(self, request: Request) -> None:
+    async def admit_application(self, request: Request) -> None:
         if not self.access.open:
-            self.access.require(Role.APPLICATION, request.headers.get("authorization"))
+            await self.access.require(Role.APPLICATION, request.headers.get("authorization"))
 
     async def receive(self, request: Request) -> bytes:
         """The body of a request to classify. Refusals come first, before it is read."""
-        self.admit_application(request)
+        await self.admit_application(request)
         self.scheduler.admit()
         return await self.intake.read(request)
 
@@ -88,19 +93,25 @@ class Service:
         futures = iter(self.scheduler.submit(files, serving, gone))
         results = [await next(futures) if isinstance(u.data, bytes) else u.data for u in uploads]
         outcomes: list[Answer | ImageError] = []
+        arrivals: list[Arrival] = []
         for upload, result in zip(uploads, results, strict=True):
             if isinstance(result, Decision):
-                outcomes.append(self._answer(serving, result, upload))
+                assert isinstance(upload.data, bytes)
+                outcomes.append(answer := self._answer(serving, result, upload))
+                if arrival := self.review.intake.select(upload.data, answer, result, serving):
+                    arrivals.append(arrival)
             elif isinstance(result, ImageError):
                 self.metrics.unreadable.inc()
                 outcomes.append(result)
             else:
                 raise result
+        if arrivals:
+            await self.review.intake.store(arrivals)
         return outcomes
 
     def _answer(self, serving: Serving, decision: Decision, upload: Upload) -> Answer:
-        """Where a decision meets its original bytes and reference, before anything is sent."""
         self.metrics.decision(decision, serving)
+        self.review.traffic.count(serving.version, decision.reason is not None)
         answer = decision.answer(serving.model.bundle.id, serving.policy, serving.version)
         if upload.reference is not None:
             answer.reference = upload.reference

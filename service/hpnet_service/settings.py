@@ -1,13 +1,36 @@
 """Every setting, from flags or `HPNET_*` variables. docs/settings.md describes them."""
 
+import base64
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hpnet.intent import GOALS, Change
 from hpnet_service.problems import StartError
+
+
+def _percent(value: object) -> object:
+    text = str(value).strip()
+    return float(text.removesuffix("%")) / 100 if text.endswith("%") else value
+
+
+def _key(secret: SecretStr | None) -> bytes:
+    text = secret.get_secret_value().strip().removeprefix("whsec_") if secret else ""
+    return base64.b64decode(text, validate=True)
+
+
+Rate = Annotated[float, BeforeValidator(_percent), Field(ge=0, le=1)]
 
 
 class Settings(BaseSettings):
@@ -41,6 +64,20 @@ class Settings(BaseSettings):
     read_timeout_seconds: float = Field(15, gt=0)
     drain_seconds: int = Field(5, ge=0)
 
+    review: bool = True
+    """Off, nothing is queued or audited. What waits already can still be labelled."""
+    review_max_items: int = Field(100_000, ge=1)
+    review_max_mib: float = Field(10_240, gt=0, allow_inf_nan=False)
+    review_sample_rate: Rate = 1
+    review_max_age_hours: float | None = Field(None, gt=0)
+    review_lease_seconds: float = Field(300, gt=0, le=86_400)
+    review_wait_seconds: float = Field(2, gt=0, le=600)
+    """How long a response waits for its image to be stored before it says `not_queued`."""
+    audit_rate: Rate = 0.01
+    audit_daily_limit: int = Field(200, ge=0)
+    webhook_url: SecretStr | None = None
+    webhook_secret: SecretStr | None = Field(None, validate_default=True)
+
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("port", mode="before")
@@ -55,6 +92,25 @@ class Settings(BaseSettings):
     def _any_case(cls, value: object) -> str:
         return str(value).lower()
 
+    @field_validator("webhook_url")
+    @classmethod
+    def _over_http(cls, url: SecretStr | None) -> SecretStr | None:
+        try:
+            return url and SecretStr(str(HttpUrl(url.get_secret_value().strip())))
+        except ValidationError:
+            raise ValueError("Give a URL that begins with https:// or http://") from None
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _signs_webhooks(cls, secret: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        with suppress(ValueError):
+            if not info.data.get("webhook_url") or len(_key(secret)) >= 24:
+                return secret
+        raise ValueError(
+            "A webhook needs a secret of at least 24 bytes in base64, such as the output of: "
+            "echo whsec_$(openssl rand -base64 32)"
+        )
+
     @classmethod
     def load(cls, **flags: Any) -> Self:
         """Flags win over variables, and a flag of None was not given."""
@@ -66,9 +122,16 @@ class Settings(BaseSettings):
         except ValidationError as error:
             first = error.errors()[0]
             name = str(first["loc"][0])
-            raise StartError(
-                f"The setting {name} (HPNET_{name.upper()}): {first['msg']}."
-            ) from None
+            cause = first["msg"].removeprefix("Value error, ")
+            raise StartError(f"The setting {name} (HPNET_{name.upper()}): {cause}.") from None
+
+    @property
+    def review_max_bytes(self) -> int:
+        return int(self.review_max_mib * 2**20)
+
+    @property
+    def webhook_key(self) -> bytes:
+        return _key(self.webhook_secret)
 
     @property
     def change(self) -> Change:

@@ -1,7 +1,6 @@
 """What a server serves when it starts. A restart never undoes an admin's change."""
 
 import logging
-import shlex
 import socket
 from contextlib import closing
 from functools import cache
@@ -14,7 +13,6 @@ from hpnet.policy import Policy
 from hpnet_service.auth import admin_token
 from hpnet_service.database import Database
 from hpnet_service.ledger import Ledger, Start
-from hpnet_service.problems import DatabaseAway, StartError
 from hpnet_service.serving import Serving
 from hpnet_service.settings import Settings
 from hpnet_service.shelf import STARTER, Shelf, starter
@@ -25,13 +23,9 @@ log = logging.getLogger(__name__)
 def start(settings: Settings) -> Serving:
     """Migrate the database, weigh the arguments against it, and load the model."""
     admin_token(settings)
-    with closing(Database(settings)) as database:
-        try:
-            database.migrate()
-            return _settle(settings, Ledger(database))
-        except DatabaseAway as error:
-            cause = getattr(error.__cause__, "orig", error.__cause__)
-            raise StartError(f"Can't use the database {database.engine.url}: {cause}") from None
+    with closing(Database(settings)) as database, database.explained():
+        database.migrate()
+        return _settle(settings, Ledger(database))
 
 
 def resume(settings: Settings) -> Serving:
@@ -89,7 +83,4 @@ def _resolve(model: Model, intent: Intent) -> Policy:
     try:
         return model.resolve(intent)
     except Uncertifiable as error:
-        other = f"--target-error {error.reachable:g}" if error.reachable else "--reject-rate 0.1"
-        command = f"hpnet serve {shlex.quote(str(model.bundle.path))} {other}"
-        message = f"{error} To serve it under another policy:\n  {command}"
-        raise Uncertifiable(message, error.reachable) from None
+        raise error.with_way_out(model.bundle.path) from None

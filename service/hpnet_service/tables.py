@@ -1,8 +1,21 @@
 """The tables as they are today. Each change to them needs a file in `migrations/versions`."""
 
-from sqlalchemy import JSON, Column, DateTime, Double, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
+_Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite counts only in an INTEGER
 
 # Append-only. The last row is what every replica serves; a model's last row is its policy.
 policies = Table(
@@ -25,4 +38,154 @@ starts = Table(
     Column("id", Integer, primary_key=True),
     Column("model", Text, nullable=False),
     Column("change", JSON, nullable=False),
+)
+
+# From here on, times are Unix seconds.
+
+# One row, which `review.store.Totals` describes. It is also the lock that orders all changes.
+totals = Table(
+    "totals",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("tickets", BigInteger, nullable=False, server_default="0"),
+    Column("waiting", BigInteger, nullable=False, server_default="0"),
+    Column("waiting_bytes", BigInteger, nullable=False, server_default="0"),
+    Column("audits", BigInteger, nullable=False, server_default="0"),
+    Column("audit_bytes", BigInteger, nullable=False, server_default="0"),
+    Column("labelled", BigInteger, nullable=False, server_default="0"),
+    Column("expired", BigInteger, nullable=False, server_default="0"),
+    Column("verdicts", BigInteger, nullable=False, server_default="0"),
+    Column("verdicts_tested", BigInteger, nullable=False, server_default="0"),
+    Column("alarm_after", BigInteger, nullable=False, server_default="0"),
+    Column("alarm_since", Double),
+    Column("acknowledged_by", Text),
+    Column("acknowledged_at", Double),
+)
+
+images = Table(
+    "images",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("size", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+class_lists = Table(
+    "class_lists",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("classes", JSON, nullable=False),
+)
+
+# An image under a class list. `place` and `queued_at` are null unless it waits, so that the next
+# and the oldest item are each the first entry of an index, whatever the planner's statistics say.
+items = Table(
+    "items",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, index=True),
+    Column("class_list", Text, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("audit", Boolean, nullable=False),
+    Column("ticket", BigInteger, nullable=False),
+    Column("place", BigInteger, index=True),
+    Column("queued_at", Double, index=True),
+    Column("suggestions", JSON, nullable=False),
+    Column("reason", Text),
+    Column("hardness", Double, nullable=False),
+    Column("reference", Text),
+    Column("lease", Text),
+    Column("holder", Text),
+    Column("leased_until", Double, nullable=False, server_default="0"),
+    Column("revision", BigInteger),  # its last row in `labels`
+    Column("exported", BigInteger),  # the revision that was last exported
+)
+
+skips = Table(
+    "skips",
+    metadata,
+    Column("item", Text, primary_key=True),
+    Column("who", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+)
+
+# A row for each request that was queued or audited.
+results = Table(
+    "results",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("item", Text, nullable=False, index=True),
+    Column("reference", Text),
+    Column("at", Double, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("policy_version", Integer, nullable=False),
+    Column("answer", Text),  # null for a rejection
+    Column("audit", Boolean, nullable=False),
+    Column("probability", Double, nullable=False),  # of being drawn, as an audit or a rejection
+)
+
+# Append-only: each change of an item's state or label after it was first queued.
+labels = Table(
+    "labels",
+    metadata,
+    Column("revision", _Serial, primary_key=True),
+    Column("item", Text, nullable=False, index=True),
+    Column("state", Text, nullable=False),
+    Column("label", Text),
+    Column("proposed", Text),
+    Column("who", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+# Append-only: each of those changes, once for each result that it concerns.
+feed = Table(
+    "feed",
+    metadata,
+    Column("position", _Serial, primary_key=True),
+    Column("result", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+)
+
+# Webhook events that are not yet delivered. Revision 0 is the rejection itself.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("result", Text, primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("due", Double, nullable=False, index=True),
+    Column("attempts", Integer, nullable=False, server_default="0"),
+)
+
+# The audited requests in the order sampled, with all that the statistics read.
+audits = Table(
+    "audits",
+    metadata,
+    Column("serial", _Serial, primary_key=True),
+    Column("item", Text, nullable=False, index=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("policy_version", Integer, nullable=False, index=True),
+    Column("answer", Text),
+    Column("error_bound", Double, nullable=False),
+    Column("verdict", Text, nullable=False),  # waiting, right, wrong or unknown
+)
+
+# How many images all replicas saw, by the minute, for a day.
+traffic = Table(
+    "traffic",
+    metadata,
+    Column("minute", BigInteger, primary_key=True),
+    Column("policy_version", Integer, primary_key=True),
+    Column("since", Double, nullable=False),
+    Column("images", BigInteger, nullable=False),
+    Column("rejected", BigInteger, nullable=False),
+)
+
+reviewers = Table(
+    "reviewers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("token_digest", LargeBinary, nullable=False, unique=True),
+    Column("added_at", Double, nullable=False),
+    Column("revoked_at", Double),
 )

@@ -1,12 +1,16 @@
 """What a route can ask for: the service, and a caller with a role."""
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 from fastapi import Depends, Request, Security
 from fastapi.security import HTTPBearer
+from pydantic import AfterValidator
 
 from hpnet_service.auth import Principal, Role
+from hpnet_service.problems import NotFound
+from hpnet_service.review.store import Store
 from hpnet_service.service import Service
 
 _bearer = HTTPBearer(scheme_name="token", auto_error=False)
@@ -26,14 +30,26 @@ async def _service(request: Request) -> Service:  # async, or FastAPI would use 
 
 def holder_of(role: Role) -> Callable[..., Awaitable[Principal]]:
     async def check(request: Request, _: Annotated[object, Security(_bearer)]) -> Principal:
-        return service_of(request).access.require(role, request.headers.get("authorization"))
+        return await service_of(request).access.require(role, request.headers.get("authorization"))
 
     return check
 
 
 async def application(request: Request) -> None:
-    service_of(request).admit_application(request)
+    await service_of(request).admit_application(request)
 
 
+async def _store(request: Request) -> Store:
+    return service_of(request).review.store
+
+
+def _possible(key: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{32}", key):
+        raise NotFound("Nothing has this id: an id is 32 hexadecimal digits.")
+    return key
+
+
+Id = Annotated[str, AfterValidator(_possible)]
+TheStore = Annotated[Store, Depends(_store)]
 TheService = Annotated[Service, Depends(_service)]
 Admin = Annotated[Principal, Depends(holder_of(Role.ADMIN))]

@@ -1,5 +1,6 @@
 """What orchestrators and Prometheus ask."""
 
+import asyncio
 from typing import Literal
 
 from fastapi import APIRouter
@@ -32,7 +33,9 @@ async def ready(service: TheService) -> Health:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(service: TheService) -> PlainTextResponse:
+async def metrics(service: TheService) -> PlainTextResponse:
     """Prometheus metrics, summed over the worker processes."""
     service.publish()
-    return PlainTextResponse(service.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    # Not on the routes' threads, which a hung database can take all of.
+    text = await asyncio.to_thread(service.metrics.render)
+    return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

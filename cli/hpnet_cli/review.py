@@ -1,0 +1,109 @@
+"""`hpnet review` and `hpnet reviewers`. They work on the database, with or without a server."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer, echo
+
+if TYPE_CHECKING:
+    from hpnet_service.review.store import Store
+
+review = Typer(help="Export and purge what people have labelled.", no_args_is_help=True)
+reviewers = Typer(help="Add, list and revoke the people who label.", no_args_is_help=True)
+
+DataDir = Annotated[
+    Path | None,
+    Option(
+        metavar="FOLDER", help="The server's, unless HPNET_DATABASE_URL is set.  [default: .hpnet]"
+    ),
+]
+Name = Annotated[str, Argument(metavar="NAME", help="Recorded with each of their labels.")]
+
+
+@contextmanager
+def _store(data_dir: Path | None, create: bool = False) -> Iterator["Store"]:
+    from hpnet.errors import HpnetError
+    from hpnet_service.database import FILE, Database
+    from hpnet_service.review.store import Store
+    from hpnet_service.settings import Settings
+
+    settings = Settings.load(data_dir=data_dir)
+    if not settings.database_url and not (settings.data_dir / FILE).exists():
+        missing = f"{settings.data_dir.absolute()} holds no database"
+        if not create:
+            raise HpnetError(f"{missing}. Give the server's --data-dir or HPNET_DATABASE_URL.")
+        echo(f"{missing}, so one is made. The server must use the same --data-dir.", err=True)
+    with closing(Database(settings)) as database, database.explained():
+        database.migrate()
+        yield Store(database, settings)
+
+
+@review.command()
+def export(
+    out: Annotated[Path, Option(metavar="FOLDER", help="A new or empty folder.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Write the labelled images as class folders and a CSV, with audits apart."""
+    from hpnet_service.review.export import AUDITS, UNPLACED, export
+
+    with _store(data_dir) as store:
+        done = export(store, out)
+    echo(f"Exported to {out}:\n  {done.training:,} rejected images, to train on")
+    if done.training:
+        echo(f"      hpnet train DATA --reviewed {shlex.quote(str(out))} --out BUNDLE2")
+    echo(f"  {done.audits:,} audits, to calibrate on")
+    if done.audits:
+        echo(f"      hpnet calibrate BUNDLE {shlex.quote(str(out / AUDITS))} --out BUNDLE2")
+    if done.unplaced:
+        echo(f"  {done.unplaced:,} images that fit no class, in {out / UNPLACED}")
+    if done.audits_waiting:
+        echo(
+            f"{done.audits_waiting:,} audits have no label yet. If reviewers skipped them as hard, "
+            "calibrating without them understates the error."
+        )
+
+
+@review.command()
+def purge(data_dir: DataDir = None) -> None:
+    """Erase the stored images that have been exported. Their labels stay."""
+    from hpnet_service.review.images import purge
+
+    with _store(data_dir) as store:
+        gone = purge(store)
+    echo(f"Purged {gone.images:,} exported images ({gone.bytes / 2**20:,.1f} MiB).")
+
+
+@reviewers.command()
+def add(name: Name, data_dir: DataDir = None) -> None:
+    """Print a new reviewer's token. It works at once, and is shown only now."""
+    from hpnet_service.review.reviewers import add
+
+    with _store(data_dir, create=True) as store:
+        echo(add(store.database, name))
+
+
+@reviewers.command("list")
+def list_all(data_dir: DataDir = None) -> None:
+    """Show who may label, and who no longer may."""
+    from hpnet_service.review.reviewers import everyone
+
+    with _store(data_dir) as store:
+        people = everyone(store.database)
+    for person in people:
+        state = "revoked" if person.revoked_at else "added"
+        echo(f"{person.name}\t{state} {person.revoked_at or person.added_at:%Y-%m-%d %H:%M} UTC")
+    if not people:
+        echo("There are no reviewers yet. Add one with `hpnet reviewers add NAME`.", err=True)
+
+
+@reviewers.command()
+def revoke(name: Name, data_dir: DataDir = None) -> None:
+    """End a reviewer's access at once. Their labels stay."""
+    from hpnet_service.review.reviewers import revoke
+
+    with _store(data_dir) as store:
+        revoke(store.database, name)
+    echo(f"Revoked {name}.")

@@ -1,0 +1,202 @@
+"""Storing a group of rejected and audited images in one transaction, as far as there is room."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from hpnet.answers import Answer, Guess
+from hpnet_service import tables
+from hpnet_service.review import audits, classes, labels
+from hpnet_service.review.store import SYSTEM, Lane, Store, Transaction
+from hpnet_service.serving import Serving
+from hpnet_service.tables import items
+
+DAY = 86_400
+_AUDIT_ROOM = 0.1
+"""Beyond the caps, and as a share of them, so that rejections never crowd audits out."""
+_LEAST_AUDIT_ROOM = 100
+
+_KNOWN = sa.select(items.c.id, items.c.state, items.c.audit).where(
+    items.c.id.in_(sa.bindparam("keys", expanding=True))
+)
+
+
+@dataclass(slots=True)
+class Arrival:
+    data: bytes
+    answer: Answer
+    guesses: list[Guess]
+    serving: Serving
+    wanted: bool
+    """A rejection that is to be labelled in its own right."""
+    drawn: bool
+    """For an audit."""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.serving.model.bundle.manifest.classes
+
+
+@dataclass(frozen=True, slots=True)
+class Admitted:
+    stored: bool
+    audit_missed: Literal["daily_limit", "full"] | None
+
+
+def admit(store: Store, arrivals: Sequence[Arrival]) -> list[Admitted]:
+    digests = [hashlib.sha256(arrival.data).hexdigest() for arrival in arrivals]
+    keys = [
+        hashlib.sha256((classes.class_list_id(a.classes) + digest).encode()).hexdigest()[:32]
+        for a, digest in zip(arrivals, digests, strict=True)
+    ]
+    with store.locked() as transaction:
+        rows = transaction.connection.execute(_KNOWN, {"keys": keys})
+        group = _Group(store, transaction, {key: (state, audit) for key, state, audit in rows})
+        if any(arrival.drawn for arrival in arrivals):
+            group.audits_today = audits.sampled_since(transaction, transaction.now // DAY * DAY)
+        admitted = [group.add(*each) for each in zip(arrivals, digests, keys, strict=True)]
+        group.flush()
+        for names in {arrival.classes for arrival in arrivals}:
+            classes.keep(transaction, names)
+    return admitted
+
+
+@dataclass
+class _Group:
+    """New rows are gathered, so that a group takes a statement for each table, not each image."""
+
+    store: Store
+    transaction: Transaction
+    known: dict[str, tuple[str, bool]]
+    """Each item's state, and whether it is an audit."""
+    audits_today: int = 0
+    rows: dict[sa.Table, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, arrival: Arrival, digest: str, key: str) -> Admitted:
+        state, was_audit = self.known.get(key, (None, False))
+        needs_room = state not in ("queued", "labelled")
+        missed = None
+        if arrival.drawn:
+            missed = self._why_no_audit(state != "labelled" and (needs_room or not was_audit))
+        audit = arrival.drawn and not missed
+        if not audit and (not arrival.wanted or (needs_room and self._full(len(arrival.data)))):
+            return Admitted(False, missed)
+
+        if needs_room:
+            image = {"digest": digest, "size": len(arrival.data), "data": arrival.data}
+            self.rows[tables.images].append(image)
+        if state is None:
+            self._create(arrival, digest, key, audit)
+        elif needs_room or audit:
+            self._revise(key, audit or was_audit)
+        self.known[key] = "queued" if needs_room else str(state), audit or was_audit
+        self._note(arrival, key, audit)
+        if state == "labelled":
+            self._answer_at_once(arrival, key, audit)
+        return Admitted(True, missed)
+
+    def flush(self) -> None:
+        for table, rows in self.rows.items():
+            insert = self.store.database.insert(table)
+            if table is tables.images:  # it may be there already, under another class list
+                insert = insert.on_conflict_do_nothing()
+            self.transaction.connection.execute(insert, rows)
+        self.rows.clear()
+
+    def _full(self, size: int) -> bool:
+        totals, settings = self.transaction.totals, self.store.settings
+        return (
+            totals.waiting >= settings.review_max_items
+            or totals.waiting_bytes + size > settings.review_max_bytes
+        )
+
+    def _why_no_audit(self, needs_room: bool) -> Literal["daily_limit", "full"] | None:
+        """The image's own size plays no part, or the sample would favour small files."""
+        totals, settings = self.transaction.totals, self.store.settings
+        if self.audits_today >= settings.audit_daily_limit:
+            return "daily_limit"
+        full = (
+            totals.audits >= max(_LEAST_AUDIT_ROOM, _AUDIT_ROOM * settings.review_max_items)
+            or totals.audit_bytes >= _AUDIT_ROOM * settings.review_max_bytes
+        )
+        return "full" if full and needs_room else None
+
+    def _create(self, arrival: Arrival, digest: str, key: str, audit: bool) -> None:
+        ticket = self.transaction.totals.ticket()
+        self.transaction.totals.count("queued", audit, len(arrival.data), 1)
+        self.rows[items].append(
+            {
+                "id": key,
+                "digest": digest,
+                "class_list": classes.class_list_id(arrival.classes),
+                "size": len(arrival.data),
+                "state": "queued",
+                "audit": audit,
+                "ticket": ticket,
+                "place": Lane.of(audit).place(ticket),
+                "queued_at": self.transaction.now,
+                "suggestions": [guess.model_dump() for guess in arrival.guesses],
+                "reason": arrival.answer.reason,
+                "hardness": arrival.answer.hardness,
+                "reference": arrival.answer.reference,
+            }
+        )
+
+    def _revise(self, key: str, audit: bool) -> None:
+        """A known item is audited, and so moves up even if skipped, or is to wait once more."""
+        self.flush()
+        transaction, totals = self.transaction, self.transaction.totals
+        item = transaction.item(key)
+        ticket = item.ticket if item.audit and item.state == "queued" else totals.ticket()
+        totals.count(item.state, item.audit, item.size, -1)
+        totals.count(item.state, audit, item.size, 1)
+        place = Lane.of(audit).place(ticket) if item.state == "queued" else None
+        transaction.change(key, audit=audit, ticket=ticket, place=place)
+        if item.state in ("expired", "deleted"):
+            labels.record(transaction, transaction.item(key), "queued", SYSTEM)
+
+    def _note(self, arrival: Arrival, key: str, audit: bool) -> None:
+        answer, settings, now = arrival.answer, self.store.settings, self.transaction.now
+        shared = {
+            "item": key,
+            "at": now,
+            "policy_version": answer.policy_version,
+            "answer": answer.label,
+        }
+        self.rows[tables.results].append(
+            {
+                **shared,
+                "id": answer.id,
+                "reference": answer.reference,
+                "model": answer.model,
+                "audit": audit,
+                "probability": settings.audit_rate if audit else settings.review_sample_rate,
+            }
+        )
+        if audit:
+            self.audits_today += 1
+            self.transaction.totals.verdicts += 1
+            bound = arrival.serving.policy.error_bound or 1
+            self.rows[tables.audits].append({**shared, "error_bound": bound, "verdict": "waiting"})
+        if answer.status == "rejected" and self.transaction.webhooks:
+            self.rows[tables.deliveries].append({"result": answer.id, "revision": 0, "due": now})
+
+    def _answer_at_once(self, arrival: Arrival, key: str, audit: bool) -> None:
+        """The image has its label already, and this request has yet to hear of it."""
+        transaction = self.transaction
+        revision, label = transaction.connection.execute(
+            sa.select(tables.labels.c["revision", "label"])
+            .join_from(items, tables.labels, tables.labels.c.revision == items.c.revision)
+            .where(items.c.id == key)
+        ).one()
+        event = {"result": arrival.answer.id, "revision": revision}
+        self.rows[tables.feed].append(event)
+        if transaction.webhooks:
+            self.rows[tables.deliveries].append({**event, "due": transaction.now})
+        if audit:
+            self.flush()
+            audits.judge(transaction, key, "labelled", label)

@@ -1,0 +1,79 @@
+"""The stored bytes: showing them, and the three ways in which they go."""
+
+import io
+import threading
+import time
+
+import sqlalchemy as sa
+
+from hpnet.images import picture
+from hpnet_service.problems import NotFound
+from hpnet_service.review import labels
+from hpnet_service.review.documents import Purged
+from hpnet_service.review.store import SYSTEM, Store
+from hpnet_service.tables import images, items
+
+_AT_ONCE = 100
+"""Long jobs give up the lock after this many images."""
+_decoders = threading.Semaphore(2)  # previews must not take the memory or cores of classifying
+
+_OF_IMAGE = items.c.digest == images.c.digest
+_NEEDED = sa.exists().where(
+    _OF_IMAGE,
+    (items.c.state == "queued")
+    | ((items.c.state == "labelled") & items.c.exported.is_distinct_from(items.c.revision)),
+)
+
+
+def original(store: Store, item: str) -> bytes:
+    query = sa.select(images.c.data).where(_OF_IMAGE, items.c.id == item)
+    with store.database.read() as connection:
+        data: bytes | None = connection.scalar(query)
+    if data is None:
+        raise NotFound("No image is stored under this id. It may have been purged or deleted.")
+    return data
+
+
+def preview(store: Store, item: str, longest: int) -> bytes:
+    """A JPEG of the image as the networks' decoder sees it."""
+    buffer = io.BytesIO()
+    with _decoders:
+        picture(original(store, item), longest).save(buffer, "JPEG", quality=92, subsampling=0)
+    return buffer.getvalue()
+
+
+def delete(store: Store, item: str, who: str) -> None:
+    """Erase an image under every class list. Its labels stay."""
+    with store.locked() as transaction:
+        connection, digest = transaction.connection, transaction.item(item).digest
+        waiting = sa.select(items).where(items.c.digest == digest, items.c.state == "queued")
+        for each in connection.execute(waiting.with_for_update()).all():
+            labels.record(transaction, each, "deleted", who)
+        connection.execute(images.delete().where(images.c.digest == digest))
+
+
+def purge(store: Store) -> Purged:
+    """Erase the images whose present labels have all been exported."""
+    with store.database.read() as connection:
+        digests = connection.scalars(sa.select(images.c.digest).where(~_NEEDED)).all()
+    sizes: list[int] = []
+    for start in range(0, len(digests), _AT_ONCE):
+        some = images.c.digest.in_(digests[start : start + _AT_ONCE])
+        with store.locked() as transaction:
+            erase = images.delete().where(some, ~_NEEDED).returning(images.c.size)
+            sizes += transaction.connection.scalars(erase)
+    return Purged(images=len(sizes), bytes=sum(sizes))
+
+
+def expire(store: Store, seconds: float) -> int:
+    """Take out some of the images that have waited longer than this, and say how many."""
+    now = time.time()
+    old = sa.select(items).where(items.c.queued_at < now - seconds, items.c.leased_until < now)
+    with store.locked() as transaction:
+        query = old.order_by(items.c.queued_at).limit(_AT_ONCE).with_for_update()
+        expired = transaction.connection.execute(query).all()
+        for item in expired:
+            labels.record(transaction, item, "expired", SYSTEM)
+        theirs = images.c.digest.in_([item.digest for item in expired])
+        transaction.connection.execute(images.delete().where(theirs, ~_NEEDED))
+    return len(expired)

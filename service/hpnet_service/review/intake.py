@@ -1,0 +1,153 @@
+"""From a request to the queue: sampling, group commits, and never waiting long for the database."""
+
+import asyncio
+import logging
+import math
+import random
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from queue import SimpleQueue
+
+from hpnet.answers import Answer
+from hpnet.decision import Decision
+from hpnet_service.review.admission import DAY, Admitted, Arrival, admit
+from hpnet_service.review.meters import Meters
+from hpnet_service.review.store import Store
+from hpnet_service.serving import Serving
+
+_GROUP_IMAGES = 512
+_GROUP_BYTES = 8 * 2**20
+"""Reviewers wait for the same lock, so a group is kept short."""
+_PROBE_SECONDS = 0.25
+
+_Request = tuple[Sequence[Arrival], Future[list[Admitted] | None]]
+
+log = logging.getLogger(__name__)
+
+
+class Intake:
+    """One thread commits all that arrived during its last commit. A lone image waits for none."""
+
+    def __init__(self, store: Store, meters: Meters) -> None:
+        self._store, self._settings, self._meters = store, store.settings, meters
+        self._requests: SimpleQueue[_Request | None] = SimpleQueue()
+        self._stuck_at = math.inf
+        """From then on the database counts as away, and nobody waits for it."""
+        self._audits_resume = 0.0
+        self._random = random.Random()
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._write, name="hpnet-intake", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._requests.put(None)
+        self._thread.join(self._settings.review_wait_seconds)
+
+    def select(
+        self, data: bytes, answer: Answer, decision: Decision, serving: Serving
+    ) -> Arrival | None:
+        """What to store for a request, if anything."""
+        settings, rejected = self._settings, decision.reason is not None
+        drawn = settings.review and self._random.random() < settings.audit_rate
+        if drawn and time.time() < self._audits_resume:
+            self._meters.audits_missed.labels("daily_limit").inc()
+            drawn = False
+        wanted = (
+            rejected and settings.review and self._random.random() < settings.review_sample_rate
+        )
+        if wanted or drawn:
+            return Arrival(data, answer, decision.guesses, serving, wanted, drawn)
+        if rejected:
+            self._meters.not_queued.labels("sampled" if settings.review else "off").inc()
+        return None
+
+    async def store(self, arrivals: Sequence[Arrival]) -> None:
+        """Mark each rejection `queued` that is on disk in time. Accepted images don't wait."""
+        future: Future[list[Admitted] | None] = Future()
+        if time.monotonic() < self._stuck_at:
+            self._requests.put((arrivals, future))
+        else:
+            self._count_audits(arrivals, None)
+            future.set_result(None)
+        if all(arrival.answer.status == "accepted" for arrival in arrivals):
+            return
+        try:
+            async with asyncio.timeout(self._settings.review_wait_seconds):
+                admitted = await asyncio.wrap_future(future)
+        except TimeoutError:
+            admitted = None
+        for index, arrival in enumerate(arrivals):
+            if arrival.answer.status == "accepted":
+                continue
+            if admitted and admitted[index].stored:
+                arrival.answer.review = "queued"
+                self._meters.queued.inc()
+            else:
+                cause = "full" if admitted else "database"
+                self._meters.not_queued.labels(cause if arrival.wanted else "sampled").inc()
+
+    def _write(self) -> None:
+        while self._step():
+            pass
+
+    def _step(self) -> bool:
+        group: list[_Request] = []
+        count = size = 0
+        while request := self._requests.get():
+            arrivals, future = request
+            if future.set_running_or_notify_cancel():
+                group.append(request)
+                count += len(arrivals)
+                size += sum(len(arrival.data) for arrival in arrivals)
+            else:  # its response has already said `not_queued`
+                self._count_audits(arrivals, None)
+            if self._requests.empty() or count >= _GROUP_IMAGES or size >= _GROUP_BYTES:
+                break
+        if group:
+            self._commit(group)
+        return request is not None
+
+    def _commit(self, group: list[_Request]) -> None:
+        self._stuck_at = time.monotonic() + self._settings.review_wait_seconds
+        try:
+            outcomes = iter(
+                admit(self._store, [each for arrivals, _ in group for each in arrivals])
+            )
+        except Exception as error:
+            self._stuck_at, outcomes = 0, None
+            log.error("Can't store images for review: %r", getattr(error.__cause__, "orig", error))
+        for arrivals, future in group:
+            admitted = [next(outcomes) for _ in arrivals] if outcomes else None
+            self._count_audits(arrivals, admitted)
+            future.set_result(admitted)
+        if not outcomes:
+            self._await_database()
+        self._stuck_at = math.inf
+
+    def _await_database(self) -> None:
+        """Try it with empty transactions, so that no request pays for finding it still away."""
+        while not self._stopped.wait(_PROBE_SECONDS):
+            while not self._requests.empty() and (request := self._requests.get()):
+                self._count_audits(request[0], None)
+                if request[1].set_running_or_notify_cancel():
+                    request[1].set_result(None)
+            try:
+                with self._store.locked():
+                    return
+            except Exception:
+                continue
+        self._requests.put(None)  # in case the loop above took the one from `stop`
+
+    def _count_audits(self, arrivals: Sequence[Arrival], admitted: list[Admitted] | None) -> None:
+        for index, arrival in enumerate(arrivals):
+            if not arrival.drawn:
+                continue
+            cause = admitted[index].audit_missed if admitted else "database"
+            (self._meters.audits_missed.labels(cause) if cause else self._meters.audits).inc()
+            if cause == "daily_limit":
+                self._audits_resume = (time.time() // DAY + 1) * DAY

@@ -1,0 +1,74 @@
+"""Changing an item's state or label, and telling everything that depends on it."""
+
+import sqlalchemy as sa
+
+from hpnet.wire import ItemState
+from hpnet_service.problems import InvalidRequest, NotFound
+from hpnet_service.review import audits, results
+from hpnet_service.review.classes import classes_of
+from hpnet_service.review.documents import Choice, Item
+from hpnet_service.review.store import Lane, Row, Store, Transaction
+from hpnet_service.tables import items, labels, skips
+
+_APPEND = labels.insert().returning(labels.c.revision)
+_UNSKIP = skips.delete().where(skips.c.item == sa.bindparam("item"))
+
+
+def record(
+    transaction: Transaction, item: Row, state: ItemState, who: str, choice: Choice | None = None
+) -> Item:
+    """Every change of state goes through here. It ends any lease, which can still be undone."""
+    connection, now, waits = transaction.connection, transaction.now, state == "queued"
+    label, proposed = (choice.label, choice.proposed) if choice else (None, None)
+    change = {"state": state, "label": label, "proposed": proposed, "at": now}
+    revision = connection.execute(_APPEND, {**change, "item": item.id, "who": who}).scalar_one()
+    transaction.change(
+        item.id,
+        state=state,
+        revision=revision,
+        place=Lane.of(item.audit).place(item.ticket) if waits else None,
+        queued_at=now if waits else None,
+        lease=item.lease if item.holder == who else None,
+        leased_until=0,
+    )
+    connection.execute(_UNSKIP, {"item": item.id})
+    transaction.totals.count(item.state, item.audit, item.size, -1)
+    transaction.totals.count(state, item.audit, item.size, 1)
+    if item.audit:
+        audits.judge(transaction, item.id, state, label)
+    results.announce(transaction, item.id, revision)
+    about = {"id": item.id, "class_list": item.class_list, "audit": item.audit}
+    return Item.model_validate({**change, **about, "by": who, "revision": revision})
+
+
+def give(transaction: Transaction, item: Row, who: str, choice: Choice) -> Item:
+    allowed = (None, *classes_of(transaction.connection, item.class_list))
+    if choice.label not in allowed:
+        raise InvalidRequest(
+            "The label is not one of the classes that this image was queued under. They are at "
+            f"/review/classes/{item.class_list}. For a new class, send `none_of_these` and "
+            "`proposed`."
+        )
+    return record(transaction, item, "labelled", who, choice)
+
+
+def correct(store: Store, item: str, who: str, choice: Choice) -> Item:
+    """An admin's label. It needs no lease, and voids a reviewer's."""
+    with store.locked() as transaction:
+        given = give(transaction, transaction.item(item), who, choice)
+        transaction.change(item, lease=None)
+        return given
+
+
+def history(store: Store, item: str) -> list[Item]:
+    query = (
+        sa.select(items.c.id, items.c.class_list, items.c.audit, *results.LABELLING)
+        .join_from(items, labels, labels.c.item == items.c.id, isouter=True)
+        .where(items.c.id == item)
+        .order_by(labels.c.revision)
+    )
+    with store.database.read() as connection:
+        rows = connection.execute(query).mappings().all()
+    if not rows:
+        raise NotFound("The queue has no item with this id.")
+    return [Item(**row) for row in rows if row["revision"]]

@@ -1,0 +1,73 @@
+"""What the application learns: one result, or the feed of all changes."""
+
+import sqlalchemy as sa
+
+from hpnet.wire import Result, Results
+from hpnet_service.problems import NotFound
+from hpnet_service.review.store import Store, Transaction
+from hpnet_service.tables import deliveries, feed, items, labels, results
+
+LABELLING = (
+    sa.func.coalesce(labels.c.state, "queued").label("state"),
+    labels.c.label,
+    labels.c.proposed,
+    labels.c.who.label("by"),
+    labels.c.at,
+    sa.func.coalesce(labels.c.revision, 0).label("revision"),
+)
+"""The fields of `Labelling`, also where an outer join found no label."""
+_RESULT = (
+    *results.c["id", "reference", "item", "audit", "model", "policy_version"],
+    results.c.at.label("received_at"),
+    *LABELLING,
+)
+_CONCERNED = sa.select(results.c.id, sa.bindparam("changed", type_=sa.BigInteger)).where(
+    results.c.item == sa.bindparam("of")
+)
+_TO_FEED = feed.insert().from_select(["result", "revision"], _CONCERNED)
+_TO_WEBHOOK = deliveries.insert().from_select(
+    ["result", "revision", "due"], _CONCERNED.add_columns(sa.bindparam("now", type_=sa.Double))
+)
+
+
+def announce(transaction: Transaction, item: str, revision: int) -> None:
+    """Put a change into the feed and the webhook's outbox, for each request that sent the image."""
+    change = {"of": item, "changed": revision}
+    transaction.connection.execute(_TO_FEED, change)
+    if transaction.webhooks:
+        transaction.connection.execute(_TO_WEBHOOK, {**change, "now": transaction.now})
+
+
+def as_announced(events: sa.Table) -> sa.Select[*tuple[object, ...]]:
+    """Each row of `feed` or `deliveries`, with the fields of its `Result` at that time."""
+    return (
+        sa.select(*_RESULT)
+        .join_from(events, results, results.c.id == events.c.result)
+        .outerjoin(labels, labels.c.revision == events.c.revision)
+    )
+
+
+def result(store: Store, key: str) -> Result:
+    query = (
+        sa.select(*_RESULT)
+        .join_from(results, items, items.c.id == results.c.item)
+        .outerjoin(labels, labels.c.revision == items.c.revision)
+        .where(results.c.id == key)
+    )
+    with store.database.read() as connection:
+        row = connection.execute(query).mappings().first()
+    if row is None:
+        raise NotFound("No result has this id. Only answers that said `queued` are sure of one.")
+    return Result(**row)
+
+
+def after(store: Store, cursor: int, limit: int) -> Results:
+    query = as_announced(feed).add_columns(feed.c.position).where(feed.c.position > cursor)
+    with store.database.read() as connection:
+        rows = connection.execute(query.order_by(feed.c.position).limit(limit + 1)).mappings().all()
+    page = rows[:limit]
+    return Results(
+        results=[Result(**row) for row in page],
+        cursor=str(page[-1]["position"] if page else cursor),
+        more=len(rows) > limit,
+    )
