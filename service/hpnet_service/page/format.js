@@ -11,16 +11,30 @@ export function percent(rate) {
   return rate > 0 && rate < 1e-5 ? "<0.001%" : `${three.format(100 * rate)}%`;
 }
 
-/** A model's belief in a class, where more digits would be noise. */
-export const belief = (rate) => (rate < 0.005 ? "<1%" : `${Math.round(100 * rate)}%`);
+/** Rounded down, a bound would promise more than was shown. */
+export const bound = new Intl.NumberFormat("en", {
+  style: "percent",
+  maximumSignificantDigits: 3,
+  roundingMode: "ceil",
+}).format;
 
-export const score = (value) => (value > 0 && value < 1e-4 ? value.toExponential(1) : three.format(value));
+/** A model's belief in a class, where more digits would be noise. */
+export function belief(rate) {
+  if (rate < 0.005) return "<1%";
+  return rate >= 0.995 ? ">99%" : `${Math.round(100 * rate)}%`;
+}
+
+/** Never rounded to 1: that threshold alone accepts unfamiliar images. */
+export function score(value) {
+  if (value > 0.999 && value < 1) return ">0.999";
+  return value > 0 && value < 1e-4 ? value.toExponential(1) : three.format(value);
+}
 
 /** Two scores with enough digits to tell them apart, since the decision rests on their order. */
 export function apart(a, b) {
-  let most = 3;
-  while (a !== b && most < 17 && digits(most).format(a) === digits(most).format(b)) most += 1;
-  return [a, b].map(most === 3 ? score : digits(most).format);
+  let show = score;
+  for (let most = 4; a !== b && show(a) === show(b); most += 1) show = digits(most).format;
+  return [show(a), show(b)];
 }
 
 export const count = (number) => (number == null ? UNKNOWN : whole.format(number));
@@ -31,13 +45,17 @@ export const when = (time) => dated.format(new Date(time));
 
 export function duration(seconds) {
   const [size, unit] =
-    [[86400, "day"], [3600, "hour"], [60, "minute"]].find(([size]) => seconds >= size) ?? [];
+    [
+      [86400, "day"],
+      [3600, "hour"],
+      [60, "minute"],
+    ].find(([size]) => seconds >= size) ?? [];
   return unit ? plural(Math.floor(seconds / size), unit) : "under a minute";
 }
 
 export const REASONS = {
-  hard: "The HP-Net judged it too hard, so no classifier ran.",
-  unfamiliar: "It is unlike the images that the model was trained on.",
-  uncertain: "A classifier ran, and its answer was too doubtful.",
-  always_review: "It looks like a class that only people may give.",
+  hard: "The HP-Net judged it too hard to classify.",
+  unfamiliar: "It is unlike the training images.",
+  uncertain: "The classifier's answer was too doubtful.",
+  always_review: "Only people may give its likely class.",
 };

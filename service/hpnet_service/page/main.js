@@ -21,7 +21,10 @@ let visit = new AbortController();
 async function lacking(role) {
   if (role) return session.may(role) ? null : role;
   if (session.person) return null;
-  return api.get("model").then(() => null, (error) => (error.status === 401 ? "application" : null));
+  return api.get("model").then(
+    () => null,
+    (error) => (error.status === 401 ? "application" : null),
+  );
 }
 
 async function route() {

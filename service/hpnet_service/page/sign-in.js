@@ -27,8 +27,10 @@ export async function resume() {
 export function ask(role) {
   const { person, lapsed } = session;
   const lacking = person && `You are signed in as ${person.name}, who lacks the ${role} role.`;
-  byId("sign-in-about").textContent = WANTED[role] ?? "Paste a token to review images or tune the policy.";
+  byId("sign-in-about").textContent =
+    WANTED[role] ?? "Paste a token to review images or tune the policy.";
   say(notice, lapsed ? "Your token is no longer valid. Paste a new one." : (lacking ?? ""), "warn");
+  byId("sign-in-link").hidden = true;
   form.hidden = false;
   field.focus();
 }
@@ -37,7 +39,8 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   const token = field.value.trim().replace(/^bearer\s+/i, "");
   try {
-    if (/[^ -~]/.test(token)) throw new Error("That has characters that no token has. Copy it again.");
+    if (/[^ -~]/.test(token))
+      throw new Error("That has characters that no token has. Copy it again.");
     const person = await identify(token);
     session.remember(token, byId("remember").checked);
     form.reset();

@@ -39,7 +39,8 @@ function introduce(model) {
   byId("guarantee").textContent = model.guarantee;
   const more = model.classes.length - 12;
   const names = model.classes.slice(0, 12).join(", ");
-  byId("knows").textContent = `This model knows ${names}${more > 0 ? ` and ${count(more)} more` : ""}.`;
+  byId("knows").textContent =
+    `This model knows ${names}${more > 0 ? ` and ${count(more)} more` : ""}.`;
 }
 
 async function send(file) {
@@ -49,12 +50,18 @@ async function send(file) {
   panel.ariaBusy = true;
   const unseen = html("p", { class: "centred quiet" }, `This browser can't show ${file.name}.`);
   picture(file, file.name)
-    .catch(() => Object.assign(mine, { visible: false }) && unseen)
+    .catch(() => {
+      mine.visible = false;
+      return unseen;
+    })
     .then((shown) => mine === trial && drop.replaceChildren(shown));
   try {
     // The server would refuse it mid-upload, which browsers report as a network fault.
     if (file.size > MAX_BYTES) throw new Error("The file is over 64 MiB. Send a smaller copy.");
-    const answer = await api.post("classify", null, { body: file, query: reference && { reference } });
+    const answer = await api.post("classify", null, {
+      body: file,
+      query: reference && { reference },
+    });
     Object.assign(mine, { answer, waiting: answer.review === "queued" });
   } catch (error) {
     if (mine === trial) say(notice, error.message);
@@ -72,9 +79,9 @@ function show(answer) {
   const [hardness, threshold] = apart(answer.hardness, answer.threshold);
   panel.dataset.tone = accepted ? "good" : "warn";
   byId("answer-status").textContent = accepted ? "Accepted" : "Rejected";
-  byId("answer-label").textContent = answer.label ?? "One for a person";
+  byId("answer-label").textContent = answer.label ?? "Needs a person";
   byId("answer-reason").textContent = accepted
-    ? `The model is ${belief(answer.confidence)} sure.`
+    ? `Answered with ${belief(answer.confidence)} confidence.`
     : REASONS[answer.reason];
   byId("answer-hardness").textContent = hardness;
   byId("answer-threshold").textContent = threshold;
@@ -85,7 +92,13 @@ function show(answer) {
   byId("guesses").hidden = !accepted;
   byId("guesses").replaceChildren(
     ...answer.top.map(({ label, confidence }) =>
-      html("li", {}, html("span", {}, label), bar(confidence), html("span", {}, belief(confidence))),
+      html(
+        "li",
+        {},
+        html("span", {}, label),
+        bar(confidence),
+        html("span", {}, belief(confidence)),
+      ),
     ),
   );
   byId("answer-review").hidden = accepted;
@@ -101,13 +114,14 @@ function show(answer) {
 
 function showReview({ state, label, proposed, by }) {
   const given = label ?? (proposed ? `none of these, proposing ${proposed},` : "none of these");
-  const [text, tone] = {
-    queued: ["Queued: waiting for a person to label it.", "plain"],
-    not_queued: ["Not queued: the review queue is off, full, sampling or unavailable.", "warn"],
-    labelled: [`Labelled ${given} by ${by}.`, "good"],
-    expired: ["It reached the maximum age before anybody labelled it.", "warn"],
-    deleted: ["An admin deleted it before anybody labelled it.", "warn"],
-  }[state] ?? [];
+  const [text, tone] =
+    {
+      queued: ["Queued: waiting for a person to label it.", "plain"],
+      not_queued: ["Not queued: the review queue is off, full, sampling or unavailable.", "warn"],
+      labelled: [`Labelled ${given} by ${by}.`, "good"],
+      expired: ["It reached the maximum age before anybody labelled it.", "warn"],
+      deleted: ["An admin deleted it before anybody labelled it.", "warn"],
+    }[state] ?? [];
   say(byId("answer-review"), text, tone);
 }
 

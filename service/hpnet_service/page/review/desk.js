@@ -6,6 +6,9 @@ import { act, draw, release, reopen } from "./cards.js";
 const AHEAD = 2;
 const UNDOABLE = 20;
 
+/** The lease is stale or the image erased, so trying again is no use. */
+const isGone = (error) => [404, 409].includes(error.status);
+
 export class Desk {
   card = null;
   /** Why there is no card: loading, empty, paused or unreachable. */
@@ -36,7 +39,7 @@ export class Desk {
     if (card !== this.card) return;
     const decision = { card, name, action, outcome: "saving" };
     this.decisions = [...this.decisions.slice(1 - UNDOABLE), decision];
-    this.#saving = Promise.all([this.#saving, this.#save(decision, fields)]).then(() => {});
+    this.#track(this.#save(decision, fields));
     this.card = null;
     this.#advance();
     this.#fill();
@@ -58,7 +61,7 @@ export class Desk {
           this.#count(decision, -1);
         }
       } catch (error) {
-        if (error.status !== 409) this.decisions.push(decision);
+        if (!isGone(error)) this.decisions.push(decision);
         this.#report(`“${decision.name}” was not undone. ${error.message}`);
       }
       this.#undoing -= 1;
@@ -69,9 +72,7 @@ export class Desk {
 
   /** Give every lease back, so that others can have the images. */
   pause() {
-    for (const card of [this.card, ...this.#ahead]) {
-      if (card && Date.now() < card.usableUntil + 1000) release(card);
-    }
+    for (const card of [this.card, ...this.#ahead]) if (card) release(card);
     [this.card, this.#ahead, this.state] = [null, [], "paused"];
     this.#changed();
   }
@@ -82,6 +83,10 @@ export class Desk {
     this.#fill();
   }
 
+  #track(request) {
+    this.#saving = this.#saving.then(() => request);
+  }
+
   async #save(decision, fields) {
     const { card, action, name } = decision;
     try {
@@ -90,8 +95,9 @@ export class Desk {
       this.#count(decision, 1);
     } catch (error) {
       decision.outcome = "lost";
-      if ([404, 409].includes(error.status)) {
-        this.#report(`“${name}” was not saved: that image was no longer yours. It comes round again if it still needs a label.`);
+      if (isGone(error)) {
+        const next = "It comes round again if it still needs a label.";
+        this.#report(`“${name}” was not saved: that image was no longer yours. ${next}`);
       } else {
         this.#report(`“${name}” was not saved, so that image comes again. ${error.message}`);
         this.#hold(card, "unshift");
@@ -116,7 +122,7 @@ export class Desk {
     while (!this.card && !this.#undoing && this.#ahead.length) {
       const card = this.#ahead.shift();
       if (Date.now() < card.freshUntil) this.#show(card);
-      else this.#saving = Promise.all([this.#saving, release(card)]).then(() => {});
+      else this.#track(release(card));
     }
     this.#changed();
   }

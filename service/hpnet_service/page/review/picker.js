@@ -1,6 +1,6 @@
 // The list of classes and its search field.
 
-import { bar, byId, html } from "../dom.js";
+import { bar, byId, html, say } from "../dom.js";
 import { belief, count } from "../format.js";
 import { allHaveKeys, matching, offered } from "./choices.js";
 
@@ -41,7 +41,7 @@ export class Picker {
     else if (row && !search.value) this.#choose(event, this.#card, row.label);
     else {
       const searches = search.value || (this.#card && !allHaveKeys(this.#card.classes));
-      if (searches && /^\p{L}$/u.test(key)) search.focus(); // the letter then lands in the field
+      if (searches && /^[\p{L}\d]$/u.test(key)) search.focus(); // the key then lands there
       return false;
     }
     return true;
@@ -77,8 +77,8 @@ export class Picker {
     list.replaceChildren(...items);
     list.classList.toggle("searched", Boolean(query));
     list.scrollTop = 0;
-    byId("choices-rest").textContent =
-      more > 0 ? `${count(more)} more. Type to find one.` : query && !rows.length ? "No class matches." : "";
+    const rest = more > 0 ? `${count(more)} more. Type to find one.` : "";
+    say(byId("choices-rest"), query && !rows.length ? "No class matches." : rest);
   }
 
   #button({ label, key, confidence }) {

@@ -80,7 +80,9 @@ function press(event) {
 
 function draw() {
   if (desk.card !== shown) present(desk.card);
-  const [title, about] = shown ? [shown.fault && "This image can't be shown", shown.fault] : IDLE[desk.state];
+  const [title, about] = shown
+    ? [shown.fault && "This image can't be shown", shown.fault]
+    : IDLE[desk.state];
   const [resume, paused] = [byId("resume"), desk.state === "paused"];
   byId("idle").hidden = !title;
   byId("idle-tick").style.display = !shown && desk.state === "empty" ? "" : "none";
@@ -93,7 +95,9 @@ function draw() {
   view.classList.toggle("idle", !shown && Boolean(title));
   byId("undo").ariaDisabled = !desk.undoable || paused;
   byId("progress").textContent =
-    desk.waiting == null ? "" : `${count(desk.waiting)} waiting · ${count(desk.labelled)} labelled in this sitting`;
+    desk.waiting == null
+      ? ""
+      : `${count(desk.waiting)} waiting · ${count(desk.labelled)} labelled in this sitting`;
   byId("recent").replaceChildren(...desk.decisions.slice(-6).reverse().map(recentItem));
 }
 
@@ -115,7 +119,7 @@ function caption(claim) {
   const age = claim && `Waiting ${duration((Date.now() - new Date(queued_at)) / 1000)}`;
   const facts = [hardness != null && `Hardness ${score(hardness)}`, age].filter(Boolean);
   byId("subject-reason").textContent = audit
-    ? "An audit: a random image, shown without the model's answer."
+    ? "An audit, so the model's answer is hidden."
     : (REASONS[reason] ?? "");
   byId("subject-facts").textContent = facts.join(" · ");
   byId("subject-reference").textContent = byId("subject-reference").title = reference ?? "";
@@ -127,7 +131,8 @@ function recentItem({ card, name, outcome }) {
   return html("li", { class: outcome, title: text }, thumbnail, html("span", {}, text));
 }
 
-for (const [name, command] of Object.entries(COMMANDS)) byId(name).addEventListener("click", command);
+for (const [name, command] of Object.entries(COMMANDS))
+  byId(name).addEventListener("click", command);
 byId("resume").addEventListener("click", () => desk.resume());
 byId("none-cancel").addEventListener("click", () => dialog.close());
 byId("none-form").addEventListener("submit", (event) => {

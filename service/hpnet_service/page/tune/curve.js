@@ -58,10 +58,10 @@ export class Curve {
       svg("line", { class: kind, x1: x(0), x2: x(1), y1: y(error), y2: y(error) });
     const text = (words, x, y, anchor, kind) =>
       svg("text", { x, y, "text-anchor": anchor, class: kind }, words);
-    const mark = (policy, kind) => {
+    const mark = (policy, kind, r) => {
       const [cx, cy] = [x(1 - policy.expected_reject_rate), y(policy.expected_error ?? 0)];
       const stem = svg("line", { x1: cx, x2: cx, y1: cy, y2: floor });
-      return svg("g", { class: kind }, stem, svg("circle", { cx, cy, r: 6 }));
+      return svg("g", { class: kind }, stem, svg("circle", { cx, cy, r }));
     };
     const line = points.map((point) => `${x(point.coverage)},${y(point.error)}`).join(" ");
     const [first, last] = [points[0], points.at(-1)].map((point) => x(point?.coverage ?? 0));
@@ -79,8 +79,8 @@ export class Curve {
         svg("polyline", { class: "line", points: line }),
         aimed && rule(target, "target"),
         aimed && text(`Target ${percent(target)}`, x(0) + 6, y(target) - 5, "start", "target"),
-        mark(served, "served"),
-        preview && mark(preview, "preview"),
+        mark(served, "served", 8),
+        preview && mark(preview, "preview", 5.5),
       ),
     );
   }

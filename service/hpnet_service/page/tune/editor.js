@@ -9,7 +9,8 @@ import { IntentForm } from "./form.js";
 import { sameIntent } from "./goals.js";
 
 const [notice, volume] = ["policy-notice", "volume"].map(byId);
-const UNLIKELY = "The calibration images probably can't certify this target. Applying it is safe: a refusal changes nothing.";
+const UNLIKELY =
+  "The calibration images probably can't certify this target. Applying it is safe: a refusal changes nothing.";
 
 export class Editor {
   #model = null;
@@ -18,7 +19,10 @@ export class Editor {
   #applying = false;
   #volumeTyped = false;
   #reload;
-  #form = new IntentForm(() => this.#edited(), () => this.#preview ?? this.#model.policy);
+  #form = new IntentForm(
+    () => this.#edited(),
+    () => this.#preview ?? this.#model.policy,
+  );
   #chart = new Curve(byId("curve"), (point) => {
     this.#form.pick(point);
     this.#edited();
@@ -91,7 +95,11 @@ export class Editor {
           : api.get("admin/threshold/curve", { budget: intent.budget }),
       ]);
       [this.#preview, this.#curve, this.#form.curve] = [preview, { key, points }, points];
-      say(byId("preview-notice"), preview?.intent.target_error && !preview.certified ? UNLIKELY : "", "warn");
+      say(
+        byId("preview-notice"),
+        preview?.intent.target_error && !preview.certified ? UNLIKELY : "",
+        "warn",
+      );
     } catch (error) {
       say(byId("preview-notice"), error.message);
     }
@@ -143,19 +151,24 @@ export class Editor {
       ["Rejected", (policy) => percent(policy.expected_reject_rate)],
       ["To review a day", (policy) => count(images && images * policy.expected_reject_rate)],
       ["Threshold", (policy) => score(policy.threshold)],
-      this.#model.routes.length > 1 && ["Classifier cost", (policy) => percent(policy.expected_cost)],
+      this.#model.routes.length > 1 && [
+        "Classifier cost",
+        (policy) => percent(policy.expected_cost),
+      ],
       ["Target certified", certification],
     ];
     byId("comparison").replaceChildren(
-      ...rows.filter(Boolean).map(([name, read]) =>
-        html(
-          "tr",
-          {},
-          html("th", { scope: "row" }, name),
-          html("td", {}, read(served)),
-          html("td", { class: preview && "preview" }, preview ? read(preview) : UNKNOWN),
+      ...rows
+        .filter(Boolean)
+        .map(([name, read]) =>
+          html(
+            "tr",
+            {},
+            html("th", { scope: "row" }, name),
+            html("td", {}, read(served)),
+            html("td", { class: preview && "preview" }, preview ? read(preview) : UNKNOWN),
+          ),
         ),
-      ),
     );
     this.#drawButtons();
     this.#chart.show(this.#curve.points, served, preview);
@@ -163,7 +176,7 @@ export class Editor {
 }
 
 function certification({ intent, certified, dry_run }) {
-  if (intent.target_error == null) return "No target";
+  if (intent.target_error == null) return UNKNOWN;
   if (dry_run) return certified ? "Likely" : "Unlikely";
   return "Yes";
 }

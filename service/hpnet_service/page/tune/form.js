@@ -4,7 +4,9 @@ import { byId } from "../dom.js";
 import { percent } from "../format.js";
 import { GOALS, goalOf, tidy } from "./goals.js";
 
-const [form, slider, field, budgetSlider] = ["policy", "goal-slider", "goal-value", "budget"].map(byId);
+const [form, slider, field, budgetSlider] = ["policy", "goal-slider", "goal-value", "budget"].map(
+  byId,
+);
 
 export class IntentForm {
   #goal = "threshold";
@@ -60,9 +62,9 @@ export class IntentForm {
   set routes(routes) {
     byId("budget-field").hidden = routes.length < 2;
     budgetSlider.min = Math.ceil(100 * routes[0].cost);
-    const costs = routes.map((route) => `${route.name} (${route.network}) ${percent(route.cost)}`);
+    const costs = routes.map((route) => `${route.name} ${percent(route.cost)}`);
     byId("budget-about").textContent =
-      `Mean classifier cost for an image. Routes cost: ${costs.join(", ")}.`;
+      `Mean classifier cost. Each route costs: ${costs.join(", ")}.`;
   }
 
   /** Move to a point of the curve. A target is a bound and no point, so it gives way. */

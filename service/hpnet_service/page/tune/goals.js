@@ -2,7 +2,9 @@
 
 import { percent, score } from "../format.js";
 
-const TARGETS = [0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30];
+const TARGETS = [
+  0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30,
+];
 
 /** `stops` are the slider's values and `scale` makes a fraction of them: both as a person types. */
 export const GOALS = {

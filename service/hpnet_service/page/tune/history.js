@@ -39,14 +39,21 @@ export class History {
 
   #row(entry) {
     const intent = describe(entry.intent, this.#model.routes.length > 1);
-    const cause = { start: "Server start", model: `Swap to ${entry.bundle}`, policy: null }[entry.action];
+    const cause = { start: "Server start", model: `Swap to ${entry.bundle}`, policy: null }[
+      entry.action
+    ];
     const details = [`Threshold ${score(entry.threshold)}`, cause, entry.who, when(entry.at)];
     if (entry.intent.threshold != null) details.shift();
     return html(
       "li",
       {},
       html("span", { class: "quiet" }, `v${entry.version}`),
-      html("div", {}, html("p", {}, intent), html("small", {}, details.filter(Boolean).join(" · "))),
+      html(
+        "div",
+        {},
+        html("p", {}, intent),
+        html("small", {}, details.filter(Boolean).join(" · ")),
+      ),
       this.#action(entry),
     );
   }
@@ -61,6 +68,10 @@ export class History {
     if (sameIntent(entry.intent, policy.intent)) return html("small", {}, "As served");
     const label = `Roll back to version ${entry.version}`;
     const click = () => this.#restore(entry);
-    return html("button", { type: "button", class: "small", "aria-label": label, click }, "Roll back");
+    return html(
+      "button",
+      { type: "button", class: "small", "aria-label": label, click },
+      "Roll back",
+    );
   }
 }

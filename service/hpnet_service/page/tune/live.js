@@ -1,7 +1,7 @@
 // How the served policy is really doing: rejections, backlog, audits and the alarm.
 
 import { byId } from "../dom.js";
-import { count, duration, percent, plural, when } from "../format.js";
+import { bound, count, duration, percent, plural, when } from "../format.js";
 
 function tile(name, figure, note) {
   byId(`live-${name}`).textContent = figure;
@@ -12,24 +12,28 @@ export function showPolicy(policy) {
   const bounded = policy.error_bound != null && policy.error_bound < 1;
   tile(
     "bound",
-    bounded ? `≤ ${percent(policy.error_bound)}` : "None",
-    bounded ? "Among accepted images, with 95% confidence" : policy.guarantee,
+    bounded ? `≤ ${bound(policy.error_bound)}` : "None",
+    bounded ? "With 95% confidence" : policy.guarantee,
   );
 }
 
 export function showStatus({ enabled, backlog, traffic, audit, alarm }, policy) {
   const expected = `${percent(policy.expected_reject_rate)} expected`;
   const measured = traffic.reject_rate != null;
-  tile("rejected", percent(traffic.reject_rate), measured ? expected : `No images yet; ${expected}`);
+  tile(
+    "rejected",
+    percent(traffic.reject_rate),
+    measured ? expected : `No images yet; ${expected}`,
+  );
 
   const age = backlog.oldest_age_seconds;
   const full = backlog.items >= backlog.max_items || backlog.bytes >= backlog.max_bytes;
-  const oldest = age == null ? "Nothing is waiting" : `The oldest has waited ${duration(age)}`;
+  const oldest = age == null ? "Nothing is waiting" : `Oldest: ${duration(age)}`;
   const queue = full ? "Full: new rejections are not queued" : oldest;
   tile("backlog", count(backlog.items), enabled ? queue : "The review queue is off");
 
   const none = audit.rate ? "No audit has a label yet" : "Audits are off";
-  const basis = `${percent(audit.lower)} to ${percent(audit.upper)}, from ${plural(audit.labelled, "audit")}`;
+  const basis = `${percent(audit.lower)} to ${bound(audit.upper)}, from ${plural(audit.labelled, "audit")}`;
   tile("audit", percent(audit.error), audit.error == null ? none : basis);
 
   byId("live-audit").dataset.tone = alarm.on ? "bad" : "";
