@@ -1,5 +1,6 @@
 """An image classifier that knows when to say no."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,9 @@ if TYPE_CHECKING:
     from hpnet.client import Client
     from hpnet.errors import HpnetError, ImageError
     from hpnet.predictor import Predictor
+
+# ONNX Runtime reports usage to its maker unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = ["Answer", "Client", "HpnetError", "ImageError", "Predictor"]
 

@@ -57,7 +57,7 @@ def wrap(home, folder, labels="blue\ngreen\nred\n", **wishes):
 
 def test_accepted_labels_stay_the_models_own(home, tmp_path):
     said = wrap(home, tmp_path).stderr
-    assert said.index("mine.onnx is right on") < said.index("Training convnet-small")
+    assert said.index("mine.onnx is right on") < said.index("Training convnet")
     predictor = Predictor.load(tmp_path / "b")
     assert predictor.policy.intent.budget == 1
     assert set(predictor.model.bundle.manifest.routes[-1].files.values()) == {"costly-float32.onnx"}

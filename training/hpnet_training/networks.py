@@ -67,25 +67,26 @@ def _kerasnet(channels: int) -> list[nn.Module]:
     return [*block(channels, 32), *block(32, 64), *dense]
 
 
-def _convnet(stages: Sequence[Sequence[int]], width: int) -> Callable[[int], list[nn.Module]]:
-    def build(channels: int) -> list[nn.Module]:
-        layers: list[nn.Module] = []
-        for stage in stages:
-            for after in stage:
-                layers.append(nn.Conv2d(channels, after, 3, padding=1, bias=False))
-                layers += [nn.BatchNorm2d(after), nn.ReLU()]
-                channels = after
-            layers.append(nn.MaxPool2d(2))
-        return [*layers, nn.Flatten(), nn.LazyLinear(width), nn.BatchNorm1d(width), nn.ReLU()]
+def _convnet(channels: int) -> list[nn.Module]:
+    def conv(before: int, after: int) -> list[nn.Module]:
+        return [
+            nn.Conv2d(before, after, 3, padding=1, bias=False),
+            nn.BatchNorm2d(after),
+            nn.ReLU(),
+        ]
 
-    return build
+    return [
+        *(*conv(channels, 32), nn.MaxPool2d(2)),
+        *(*conv(32, 64), *conv(64, 64), nn.MaxPool2d(2)),
+        *(*conv(64, 96), nn.MaxPool2d(2), nn.Flatten()),
+        *(nn.LazyLinear(96), nn.BatchNorm1d(96), nn.ReLU()),
+    ]
 
 
 SCRATCH: dict[str, Callable[[int], list[nn.Module]]] = {
     "lenet5": _lenet5,
     "kerasnet": _kerasnet,
-    "convnet-small": _convnet([[16], [32], [64]], 64),
-    "convnet": _convnet([[32], [64, 64], [96]], 96),
+    "convnet": _convnet,
 }
 
 

@@ -43,7 +43,8 @@ def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -
     from_scratch = is_tiny(dataset) and all(
         name.lower() in SCRATCH for name in (() if wrapped else config.classifiers)
     )
-    small, strong = ("convnet-small", "convnet") if from_scratch else (SMALL, STRONG)
+    # From scratch, a weaker HP-Net adds nothing to the blend, and an equal one is cheap enough.
+    small, strong = ("convnet", "convnet") if from_scratch else (SMALL, STRONG)
     names = [config.hpnet or small, *([] if wrapped else config.classifiers or [strong])]
     fine_tune = config.fine_tune
     if fine_tune is None:

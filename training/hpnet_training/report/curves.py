@@ -7,6 +7,7 @@ from hpnet.certificate import tally
 from hpnet.policy import percent
 from hpnet.records import Bools, Floats
 from hpnet_training.evaluation import Evaluation
+from hpnet_training.figures import max_softmax
 from hpnet_training.report.charts import Axis, Chart, Line, Numbers, Rule
 from hpnet_training.report.outcomes import Outcomes
 
@@ -15,7 +16,6 @@ _BINS = 36
 _EDGE = 1e-4
 """The histograms' axis is in log-odds, which has no place for 0 and 1."""
 _TICKS = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
-from hpnet_training.figures import max_softmax
 
 
 def risk(score: Floats, wrong: Bools, thresholds: Floats) -> tuple[Numbers, Numbers]:
