@@ -148,7 +148,7 @@ RECORD_KEYS = """() => {
     let since = -Infinity;
     window.pressed = [];
     new MutationObserver(() => (since = performance.now())).observe(reference, {childList: true});
-    const note = ({key, timeStamp}) => pressed.push([reference.textContent, key, timeStamp - since]);
+    const note = (e) => pressed.push([reference.textContent, e.key, e.timeStamp - since]);
     addEventListener("keydown", note, {capture: true});
 }"""
 

@@ -9,7 +9,7 @@ import { Picker } from "./picker.js";
 const [view, stage, dialog] = ["review", "subject", "none-dialog"].map(byId);
 const IDLE = {
   loading: ["", ""],
-  empty: ["All caught up", "Rejected images appear here as they arrive."],
+  empty: ["All caught up", "Nothing waits for you. New images appear here as they arrive."],
   paused: ["Paused", "You were away, so your images went back to the queue for others."],
   unreachable: ["The queue isn't answering", "Still trying. Labels that were saved are safe."],
 };
