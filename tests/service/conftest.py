@@ -1,6 +1,9 @@
+from contextlib import ExitStack
+
 import pytest
 
 import toy
+from postgres import database_url
 from serving import serve
 
 
@@ -20,3 +23,17 @@ def server(tmp_path_factory, bundle):
 def fresh(tmp_path, bundle):
     with serve(tmp_path, bundle=bundle) as running:
         yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """The URL of an empty database of each kind."""
+    return database_url(request.param)
+
+
+@pytest.fixture
+def start(tmp_path, bundle, database):
+    """Starts servers on that database, with no audits unless a test asks for them."""
+    defaults = {"bundle": bundle, "database_url": database, "audit_rate": 0}
+    with ExitStack() as stack:
+        yield lambda **fields: stack.enter_context(serve(tmp_path, **defaults | fields))

@@ -46,7 +46,7 @@ def test_a_hard_image_is_rejected_and_reaches_no_classifier(server):
     before = server.metric("hpnet_route_images_total")
     answer = server.classify(toy.image(0.9))
     assert (answer["status"], answer["reason"], answer["label"]) == ("rejected", "hard", None)
-    assert answer["review"] in ("queued", "not_queued")
+    assert answer["review"] == "queued"
     assert server.metric("hpnet_route_images_total") == before
 
 

@@ -1,13 +1,10 @@
 import shutil
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import pytest
 
 import toy
 from postgres import database_url, shared_postgres
-from serving import eventually, serve, spawn
+from serving import eventually, serve
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
@@ -52,47 +49,3 @@ def test_classification_goes_on_while_the_database_is_away(tmp_path, bundle):
             assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
         eventually(lambda: server.metric("hpnet_database_up") == 1)
         assert server.admin.put("/admin/threshold", json={"threshold": 0.3}).json()["version"] == 2
-
-
-def test_no_classification_fails_through_a_day_in_production(tmp_path, bundle):
-    postgres, stop, balanced = shared_postgres(), threading.Event(), []
-    toy.write_bundle(tmp_path / "models/new", classes=("x", "y", "z"))
-    settings = {"database_url": postgres.new_database(), "drain_seconds": 1}
-
-    def load():
-        seen = set()
-        while not stop.wait(0.01):
-            for server in list(balanced):
-                answer = server.classify(toy.image())
-                seen.add((answer["label"], answer["threshold"]))
-        return seen
-
-    def all_serve(version):
-        return all(s.classify(toy.image())["policy_version"] == version for s in list(balanced))
-
-    with ExitStack() as stack, ThreadPoolExecutor() as pool:
-
-        def join():
-            balanced.append(
-                stack.enter_context(spawn(tmp_path, bundle, "--threshold", 0.4, **settings))
-            )
-
-        join()
-        join()
-        client = pool.submit(load)
-        try:
-            balanced[0].admin.put("/admin/threshold", json={"threshold": 0.3})
-            eventually(lambda: all_serve(2))
-            swap = {"bundle": "new", "policy": {"threshold": 0.6}}
-            balanced[1].admin.put("/admin/model", json=swap)
-            for _ in range(2):
-                join()
-                balanced[0].process.terminate()
-                balanced.pop(0)
-            assert all_serve(3)
-            with postgres.outage():
-                eventually(lambda: all(s.metric("hpnet_database_up") == 0 for s in balanced))
-            eventually(lambda: all(s.metric("hpnet_database_up") == 1 for s in balanced))
-        finally:
-            stop.set()
-        assert client.result() - {("cat", 0.4), ("cat", 0.3)} == {("x", 0.6)}

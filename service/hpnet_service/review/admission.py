@@ -189,7 +189,7 @@ class _Group:
         """The image has its label already, and this request has yet to hear of it."""
         transaction = self.transaction
         revision, label = transaction.connection.execute(
-            sa.select(tables.labels.c["revision", "label"])
+            sa.select(tables.labels.c.revision, tables.labels.c.label)
             .join_from(items, tables.labels, tables.labels.c.revision == items.c.revision)
             .where(items.c.id == key)
         ).one()

@@ -71,4 +71,5 @@ def everyone(database: Database) -> list[Reviewer]:
 
 def holder(database: Database, token: str) -> str | None:
     with database.read() as connection:
-        return connection.scalar(_HOLDER, {"digest": digest(token)})
+        name: str | None = connection.scalar(_HOLDER, {"digest": digest(token)})
+    return name

@@ -1,0 +1,78 @@
+"""A reviewer at a test server, and a look into its database."""
+
+import base64
+from contextlib import closing, contextmanager
+
+from hpnet_service.database import Database
+from hpnet_service.review import reviewers
+from hpnet_service.review.store import Store
+from hpnet_service.settings import Settings
+from serving import TOKEN
+
+
+class Reviewer:
+    """By default the admin."""
+
+    def __init__(self, server, token=TOKEN):
+        self.http, self.headers = server.http, {"authorization": f"Bearer {token}"}
+
+    def get(self, path):
+        return self.http.get(path, headers=self.headers)
+
+    def claim(self):
+        response = self.http.post("/review/claim", headers=self.headers)
+        assert response.status_code in (200, 204), response.text
+        return response.json() if response.content else None
+
+    def act(self, action, claim, expect=None, **body):
+        path, body = f"/review/{claim['id']}/{action}", {"lease": claim["lease"], **body}
+        response = self.http.post(path, json=body, headers=self.headers)
+        assert response.status_code in ((expect,) if expect else (200, 204)), response.text
+        return response.json() if response.content else None
+
+    def label(self, claim, label, expect=None):
+        return self.act("label", claim, expect, label=label)
+
+    def label_all(self, label):
+        claims = []
+        while claim := self.claim():
+            self.label(claim, label)
+            claims.append(claim)
+        return claims
+
+
+@contextmanager
+def stored(folder, database_url=None):
+    """The queue of the servers that were given this folder and URL."""
+    settings = Settings(data_dir=folder / "data", database_url=database_url)
+    with closing(Database(settings)) as database:
+        yield Store(database, settings)
+
+
+def hire(folder, database_url, *names):
+    with stored(folder, database_url) as store:
+        return [reviewers.add(store.database, name) for name in names]
+
+
+def classify_all(server, images):
+    """In batches, with each image's index as its reference."""
+    answers = []
+    for first in range(0, len(images), 200):
+        sent = [
+            {"image": base64.b64encode(data).decode(), "reference": str(index)}
+            for index, data in enumerate(images[first : first + 200], first)
+        ]
+        answers += server.http.post("/classify/batch", json={"images": sent}).json()["results"]
+    return answers
+
+
+def result(server, answer):
+    return server.http.get(f"/results/{answer['id']}").json()
+
+
+def feed(server, after=""):
+    return server.admin.get("/results", params={"after": after, "limit": 1000}).json()
+
+
+def status(server):
+    return server.admin.get("/admin/review/status").json()
