@@ -1,5 +1,6 @@
 import base64
 import io
+import random
 import re
 import time
 from datetime import UTC, datetime
@@ -249,3 +250,43 @@ def test_the_feed_needs_a_token_even_where_classifying_needs_none(server):
     assert server.http.get("/results").status_code == 401
     assert server.http.get("/results/%00").status_code == 404
     assert server.admin.get("/results?after=yesterday").status_code == 422
+
+
+def test_any_run_of_actions_leaves_totals_results_and_feed_in_agreement(start):
+    servers = start(), start(audit_rate=1)
+    server, chance = servers[0], random.Random(0)
+    reviewer, answers, claims = Reviewer(server), [], []
+    for _ in range(250):
+        action = chance.choice(
+            ["send", "claim", "label"] * 2 + ["skip", "undo", "release", "admin"]
+        )
+        if action == "send":
+            answers.append(chance.choice(servers).classify(hard(10 ** chance.randrange(20))))
+        elif action == "claim" or not claims:
+            claims += filter(None, [reviewer.claim()])
+        elif action == "admin":
+            path = f"/admin/review/{chance.choice(claims)['id']}"
+            method, part = chance.choice([("PUT", "label"), ("DELETE", "image")])
+            assert server.admin.request(method, f"{path}/{part}", json={"label": "dog"}).is_success
+        else:
+            claim = chance.choice(claims[-3:])
+            body = {"lease": claim["lease"]} | ({"label": "cat"} if action == "label" else {})
+            response = server.admin.post(f"/review/{claim['id']}/{action}", json=body)
+            assert response.status_code in (200, 204, 409)
+            if action == "undo" and response.is_success:
+                claims.append(response.json())
+
+    results = [result(server, answer) for answer in answers]
+    latest = {entry["id"]: entry for entry in feed(server)["results"]}
+    assert all(latest.get(r["id"]) == r for r in results if r["state"] != "queued")
+    assert all(latest[r["id"]] == r for r in results if r["id"] in latest)
+    states = {each["item"]: each["state"] for each in results}
+    waiting = [
+        reviewer.get(f"/review/{i}/image") for i, state in states.items() if state == "queued"
+    ]
+    assert waiting
+    assert all(image.status_code == 200 for image in waiting)
+    seen = status(server)
+    assert seen["backlog"]["items"] == len(waiting)
+    assert seen["backlog"]["bytes"] == sum(len(image.content) for image in waiting)
+    assert seen["labelled"] == list(states.values()).count("labelled") > 0
