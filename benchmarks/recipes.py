@@ -36,6 +36,7 @@ PAPER_FLAGS = {
     "flowers": ["--epochs", 3],
     "trashnet": ["--epochs", 3, "--size", 112],
 }
+DEFAULT_FLAGS = {"fashion": ["--no-int8"]}  # as the starter bundle is made
 
 
 def run(model, samples):
@@ -133,7 +134,7 @@ def measure(name, data, recipe, seed, work, strangers):
     out = work / f"{name}-{recipe}-{seed}"
     kept = Path(f"{out}-figures.json")
     if not kept.exists():
-        flags = PAPER_FLAGS[name] if recipe == "paper" else []
+        flags = PAPER_FLAGS[name] if recipe == "paper" else DEFAULT_FLAGS.get(name, [])
         trained(data, out, "--recipe", recipe, "--target-error", "2%", "--seed", seed, *flags)
         model, dataset = Model.load(out), datasets.load(data, seed=seed, target_error=0.02)
         result = {"methods": compare(model, dataset, recipe)}
