@@ -66,6 +66,7 @@ def train(
         )
     from hpnet.intent import Change
     from hpnet_training.config import Config
+    from hpnet_training.datasets.samples import class_name
 
     config = Config(
         recipe=recipe,
@@ -75,7 +76,7 @@ def train(
         size=size,
         epochs=epochs,
         fine_tune=fine_tune,
-        always_review=tuple(always_review or ()),
+        always_review=tuple(map(class_name, always_review or ())),
         labels=labels,
         preprocess=preprocess,
         blend=blend,

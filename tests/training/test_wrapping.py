@@ -9,8 +9,7 @@ from PIL import Image
 from dataset_files import save
 from hpnet import Predictor
 from hpnet.errors import TrainingError
-from hpnet_training.foreign import read_wishes
-from hpnet_training.wrapping import find_aliases, read_labels
+from hpnet_training.descriptions import find_aliases, read_labels, read_wishes
 from shapes import hpnet
 
 # BGR, NHWC, a fixed batch of one, an old operator set, probabilities: the brightest channel wins.
@@ -86,7 +85,7 @@ def test_a_wrong_description_stops_training(home, tmp_path, change, cause):
 
 def test_labels_as_people_save_them(tmp_path):
     path = tmp_path / "labels.txt"
-    path.write_bytes("\ufeffn01 tench \r\nn02 cafe\u0301\r\n\r\n".encode())
+    path.write_bytes("\ufeffn01\xa0tench \r\nn02 cafe\u0301\r\n\r\n".encode())
     classes = read_labels(path)
     assert classes == ("n01 tench", "n02 café")
     assert find_aliases(("n02",), classes, path)["n02"] == "n02 café"

@@ -1,75 +1,18 @@
 """Fitting someone else's ONNX classifier to a bundle: uint8 images in, any batch, logits out."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
 
 import numpy as np
 import onnx
 from onnx import ModelProto, helper
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, model_validator
 from torch import Tensor, nn
 
 from hpnet.errors import TrainingError
 from hpnet.images import Pixels
-from hpnet.preprocess import Preprocess
 from hpnet.runtime import Graph
+from hpnet_training.descriptions import Wishes
 from hpnet_training.export import export
 from hpnet_training.graphs import chain, current, one_by_one
-
-Side = Annotated[int, Field(ge=1, le=4096)]
-
-
-class Wishes(BaseModel):
-    """The `--preprocess` file. The model gets `(pixel / scale - mean) / std`."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    size: Side | tuple[Side, Side]
-    """One side, or height and width."""
-    crop: Annotated[float, Field(gt=0, le=1)] | None = 1.0
-    resample: Literal["bilinear", "bicubic"] = "bilinear"
-    layout: Literal["NCHW", "NHWC"] = "NCHW"
-    channels: Literal["RGB", "BGR", "L"] = "RGB"
-    scale: PositiveFloat = 255
-    mean: float | list[float] = 0
-    std: PositiveFloat | list[PositiveFloat] = 1
-    """Like `mean`, in the order of `channels`."""
-    output: Literal["logits", "probabilities"] = "logits"
-
-    @model_validator(mode="after")
-    def _one_for_each_channel(self) -> Self:
-        if {np.size(self.mean), np.size(self.std)} - {1, len(self.channels)}:
-            raise ValueError(f"mean and std have one number, or one for each of {self.channels}")
-        return self
-
-    @property
-    def preprocess(self) -> Preprocess:
-        height, width = (self.size, self.size) if isinstance(self.size, int) else self.size
-        channels: Literal[1, 3] = 1 if self.channels == "L" else 3
-        return Preprocess(
-            height=height, width=width, channels=channels, crop=self.crop, resample=self.resample
-        )
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise TrainingError(f"Can't read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise TrainingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-
-
-def read_wishes(path: Path) -> Wishes:
-    try:
-        return Wishes.model_validate_json(read_text(path))
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = f"{first['loc'][0]}: " if first["loc"] else ""
-        raise TrainingError(
-            f"{path}: {field}{first['msg']}. It is a JSON object with the fields "
-            f"{', '.join(Wishes.model_fields)}."
-        ) from None
 
 
 class _Before(nn.Module):

@@ -1,6 +1,5 @@
 """A classifier that the user brings, kept as it is: an ONNX file, or a timm model with its head."""
 
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from hpnet_training import foreign
 from hpnet_training.backbones import Backbone, embed, examples, spread
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset
-from hpnet_training.datasets.samples import class_name
+from hpnet_training.descriptions import find_aliases, read_labels, read_wishes
 from hpnet_training.networks import build_trunk
 from hpnet_training.progress import say
 from hpnet_training.recording import labels_of
@@ -40,36 +39,6 @@ class Wrapped:
         return bool(np.mean(answers == labels_of(trial, self.classes, self.aliases)) > 0.25)
 
 
-def read_labels(path: Path) -> tuple[str, ...]:
-    lines = foreign.read_text(path).strip().splitlines()
-    classes = tuple(map(class_name, lines))
-    if "" in classes:
-        raise TrainingError(
-            f"Line {classes.index('') + 1} of {path} is empty. Give one class a line, in the order "
-            "of the model's outputs."
-        )
-    if repeated := [name for name, count in Counter(classes).items() if count > 1]:
-        raise TrainingError(f"{path} has {repeated[0]!r} twice. Give each class its own name.")
-    return classes
-
-
-def find_aliases(used: tuple[str, ...], classes: tuple[str, ...], path: Path) -> dict[str, str]:
-    """Data may name the classes by their lines, by the lines' first words, or by number from 0."""
-    first_words = {name.split()[0]: name for name in classes}
-    namings = [
-        {name: name for name in classes},
-        first_words if len(first_words) == len(classes) else {},
-        {str(number): name for number, name in enumerate(classes)},
-    ]
-    best = max(namings, key=lambda naming: len(naming.keys() & set(used)))
-    if unknown := [label for label in used if label not in best]:
-        raise TrainingError(
-            f"The data has the label {unknown[0]!r}, which is not a class in {path}. Labels match "
-            "its lines, their first words, or their numbers from 0."
-        )
-    return {} if best is namings[0] else best
-
-
 def wrap(dataset: Dataset, config: Config, run: Run) -> Wrapped:
     """Load the classifier, and stop if it is no better than chance on the data."""
     [name], int8 = config.classifiers, bool(config.int8)
@@ -79,7 +48,7 @@ def wrap(dataset: Dataset, config: Config, run: Run) -> Wrapped:
     if unknown := set(config.always_review) - set(classes):
         raise TrainingError(f"--always-review names no line of {config.labels}: {min(unknown)!r}.")
     if config.preprocess:
-        wishes = foreign.read_wishes(config.preprocess)
+        wishes = read_wishes(config.preprocess)
         images = examples(dataset.train, wishes.preprocess)
         graph = foreign.adapt(Path(name), wishes, images)
         backbone = Backbone.from_graph(Path(name).name, wishes.preprocess, graph, images, int8)

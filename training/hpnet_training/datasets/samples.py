@@ -76,4 +76,4 @@ class Listing:
 
 def class_name(text: str) -> str:
     """One spelling and one string for each class. macOS stores accents as separate characters."""
-    return sys.intern(unicodedata.normalize("NFC", text.strip()))
+    return sys.intern(unicodedata.normalize("NFC", " ".join(text.split())))

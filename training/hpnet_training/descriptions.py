@@ -1,0 +1,97 @@
+"""The two files that describe a user's own classifier: `--labels` and `--preprocess`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, model_validator
+
+from hpnet.errors import TrainingError
+from hpnet.preprocess import Preprocess
+from hpnet_training.datasets.samples import class_name
+
+Side = Annotated[int, Field(ge=1, le=4096)]
+
+
+class Wishes(BaseModel):
+    """The `--preprocess` file. The model gets `(pixel / scale - mean) / std`."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    size: Side | tuple[Side, Side]
+    """One side, or height and width."""
+    crop: Annotated[float, Field(gt=0, le=1)] | None = 1.0
+    resample: Literal["bilinear", "bicubic"] = "bilinear"
+    layout: Literal["NCHW", "NHWC"] = "NCHW"
+    channels: Literal["RGB", "BGR", "L"] = "RGB"
+    scale: PositiveFloat = 255
+    mean: float | list[float] = 0
+    std: PositiveFloat | list[PositiveFloat] = 1
+    """Like `mean`, in the order of `channels`."""
+    output: Literal["logits", "probabilities"] = "logits"
+
+    @model_validator(mode="after")
+    def _one_for_each_channel(self) -> Self:
+        if {np.size(self.mean), np.size(self.std)} - {1, len(self.channels)}:
+            raise ValueError(f"mean and std have one number, or one for each of {self.channels}")
+        return self
+
+    @property
+    def preprocess(self) -> Preprocess:
+        height, width = (self.size, self.size) if isinstance(self.size, int) else self.size
+        channels: Literal[1, 3] = 1 if self.channels == "L" else 3
+        return Preprocess(
+            height=height, width=width, channels=channels, crop=self.crop, resample=self.resample
+        )
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise TrainingError(f"Can't read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise TrainingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_wishes(path: Path) -> Wishes:
+    try:
+        return Wishes.model_validate_json(_read(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = f"{first['loc'][0]}: " if first["loc"] else ""
+        raise TrainingError(
+            f"{path}: {field}{first['msg']}. It is a JSON object with the fields "
+            f"{', '.join(Wishes.model_fields)}."
+        ) from None
+
+
+def read_labels(path: Path) -> tuple[str, ...]:
+    lines = _read(path).strip().splitlines()
+    classes = tuple(map(class_name, lines))
+    if "" in classes:
+        raise TrainingError(
+            f"Line {classes.index('') + 1} of {path} is empty. Give one class a line, in the order "
+            "of the model's outputs."
+        )
+    if repeated := [name for name, count in Counter(classes).items() if count > 1]:
+        raise TrainingError(f"{path} has {repeated[0]!r} twice. Give each class its own name.")
+    return classes
+
+
+def find_aliases(used: tuple[str, ...], classes: tuple[str, ...], path: Path) -> dict[str, str]:
+    """Data may name the classes by their lines, by the lines' first words, or by number from 0."""
+    first_words = {name.split()[0]: name for name in classes}
+    namings = [
+        {name: name for name in classes},
+        first_words if len(first_words) == len(classes) else {},
+        {str(number): name for number, name in enumerate(classes)},
+    ]
+    best = max(namings, key=lambda naming: len(naming.keys() & set(used)))
+    if unknown := [label for label in used if label not in best]:
+        raise TrainingError(
+            f"The data has the label {unknown[0]!r}, which is not a class in {path}. Labels match "
+            "its lines, their first words, or their numbers from 0."
+        )
+    return {} if best is namings[0] else best
