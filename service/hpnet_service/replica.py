@@ -1,6 +1,7 @@
 """Changing what is served, and following the changes of other replicas."""
 
 import logging
+import math
 import threading
 import time
 
@@ -15,6 +16,7 @@ from hpnet_service.shelf import Shelf
 from hpnet_service.siblings import Siblings
 
 _RETRY_SECONDS = 5
+_HUNG_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +27,7 @@ class Replica:
     def __init__(self, serving: Serving, ledger: Ledger, shelf: Shelf, siblings: Siblings) -> None:
         self.serving, self.ledger, self.shelf = serving, ledger, shelf
         self.database_up = True
+        self._asked_at = math.inf
         self._siblings = siblings
         self._lock = threading.Lock()
         self._failed_version, self._retry_at = 0, 0.0
@@ -34,8 +37,14 @@ class Replica:
         """False while the latest model or policy is one that this replica can't serve."""
         return self.serving.version >= self._failed_version
 
+    @property
+    def database_answers(self) -> bool:
+        """A frozen database raises no error: `follow` just never returns."""
+        return self.database_up and time.monotonic() < self._asked_at + _HUNG_SECONDS
+
     def follow(self) -> None:
         """Take up the latest entry. Whatever goes wrong, what is served goes on being served."""
+        self._asked_at = time.monotonic()
         try:
             entry = self._latest()
         except DatabaseAway as error:
@@ -43,6 +52,8 @@ class Replica:
                 log.error("The database is away; classification goes on: %s", error.__cause__)
             self.database_up = False
             return
+        finally:
+            self._asked_at = math.inf
         if not self.database_up:
             log.info("The database is back.")
         self.database_up = True

@@ -122,7 +122,7 @@ class Service:
         self.metrics.serving(self.replica.serving)
         self.metrics.queue_depth.set(self.scheduler.pending)
         self.metrics.upload_bytes.set(self.intake.held)
-        self.metrics.database_up.set(self.replica.database_up)
+        self.metrics.database_up.set(self.replica.database_answers)
         self.metrics.in_step.set(self.replica.in_step)
 
     def _watch(self) -> None:

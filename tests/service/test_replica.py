@@ -1,5 +1,6 @@
 import shutil
 
+import psycopg
 import pytest
 
 import toy
@@ -35,6 +36,16 @@ def test_a_replica_without_the_bundle_serves_the_old_one_and_says_so(tmp_path, b
         assert other.classify(toy.image())["label"] == "cat"
         one.admin.put("/admin/model", json={"bundle": "old"})
         eventually(lambda: other.metric("hpnet_policy_in_step") == 1)
+
+
+def test_a_database_that_hangs_counts_as_down(tmp_path, bundle):
+    url = shared_postgres().new_database()
+    with serve(tmp_path, bundle=bundle, database_url=url) as server:
+        with psycopg.connect(url) as connection:
+            connection.execute("LOCK TABLE policies")
+            eventually(lambda: server.metric("hpnet_database_up") == 0)
+            assert server.classify(toy.image())["status"] == "accepted"
+        eventually(lambda: server.metric("hpnet_database_up") == 1)
 
 
 def test_classification_goes_on_while_the_database_is_away(tmp_path, bundle):
