@@ -1,5 +1,6 @@
 """What a caller gets for an image, from the library, the command line and HTTP alike."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -7,7 +8,8 @@ from pydantic import BaseModel, Field
 Reason = Literal["hard", "unfamiliar", "uncertain", "always_review"]
 
 
-class Guess(BaseModel):
+@dataclass(slots=True)  # five are built for every image, and a pydantic model costs far more
+class Guess:
     label: str
     confidence: float
 

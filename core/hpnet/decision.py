@@ -136,23 +136,21 @@ class Networks:
         decisions: dict[int, Decision] = {}
         for route in set(routes.tolist()):
             rows = np.flatnonzero(routes == route)
+            name, hardness = None, gate[rows]
+            reasons: list[Reason]
             if route < 0:
-                for row in rows:
-                    hints = self._guesses(seen["hints"][row]) if "hints" in seen else []
-                    why: Reason = "unfamiliar" if unfamiliar[row] else "hard"
-                    decisions[row] = Decision(float(gate[row]), why, None, hints)
-                continue
-            context = seen["context"][rows] if "context" in seen else None
-            said = self._run(1 + route, [images[row] for row in rows], context, observe)
-            answers, hardness = second_look(gate[rows], said, self._reviewed)
-            for i, rejected in enumerate(rejects(hardness, policy.threshold)):
-                why = "always_review" if self._reviewed[answers[i]] else "uncertain"
-                decisions[rows[i]] = Decision(
-                    float(hardness[i]),
-                    why if rejected else None,
-                    self.manifest.routes[route].name,
-                    self._guesses(said["probabilities"][i]),
-                )
+                chances = seen["hints"][rows] if "hints" in seen else np.zeros((len(rows), 0), "f")
+                reasons = ["unfamiliar" if each else "hard" for each in unfamiliar[rows]]
+            else:
+                context = seen["context"][rows] if "context" in seen else None
+                said = self._run(1 + route, [images[row] for row in rows], context, observe)
+                answers, hardness = second_look(hardness, said, self._reviewed)
+                name, chances = self.manifest.routes[route].name, said["probabilities"]
+                reasons = ["always_review" if r else "uncertain" for r in self._reviewed[answers]]
+            rejected = rejects(hardness, policy.threshold)
+            for i, (row, guesses) in enumerate(zip(rows.tolist(), self._top(chances), strict=True)):
+                reason = reasons[i] if rejected[i] else None
+                decisions[row] = Decision(float(hardness[i]), reason, name, guesses)
         return [decisions[row] for row in range(len(images))]
 
     def outputs(self, images: Sequence[Views]) -> list[Tensors]:
@@ -178,11 +176,11 @@ class Networks:
             observe(self.manifest.stages[stage].name, len(images), time.perf_counter() - start)
         return results
 
-    def _guesses(self, probabilities: Floats) -> list[Guess]:
-        chances = _finite(probabilities)
-        best = np.argsort(-chances, kind="stable")[:TOP]
-        classes = self.manifest.classes
+    def _top(self, probabilities: Floats) -> list[list[Guess]]:
+        chances, classes = _finite(probabilities), self.manifest.classes
+        best = np.argsort(-chances, axis=1, kind="stable")[:, :TOP]
+        values = chances[np.arange(len(best))[:, None], best]
         return [
-            Guess(label=classes[index], confidence=chance)
-            for index, chance in zip(best.tolist(), chances[best].tolist(), strict=True)
+            [Guess(classes[index], chance) for index, chance in zip(*row, strict=True)]
+            for row in zip(best.tolist(), values.tolist(), strict=True)
         ]

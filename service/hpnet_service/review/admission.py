@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -139,7 +139,7 @@ class _Group:
                 "ticket": ticket,
                 "place": Lane.of(audit).place(ticket),
                 "queued_at": self.transaction.now,
-                "suggestions": [guess.model_dump() for guess in arrival.guesses],
+                "suggestions": [asdict(guess) for guess in arrival.guesses],
                 "reason": arrival.answer.reason,
                 "hardness": arrival.answer.hardness,
                 "reference": arrival.answer.reference,
