@@ -49,12 +49,8 @@ def _files(paths: list[Path]) -> Iterator[Path]:
     from hpnet_training.datasets.folders import image_files
 
     for path in paths:
-        if not path.is_dir():
-            yield path
-        elif found := image_files(path):
-            yield from found
-        else:
-            raise ImageError(f"There is no image in {path}.")
+        # A folder without images gets an error line, as a file that can't be read does.
+        yield from (image_files(path) if path.is_dir() else []) or [path]
 
 
 def _for_programs(path: Path, result: "Answer | ImageError") -> str:

@@ -42,9 +42,8 @@ def show(evaluation: "Evaluation", json: bool, report: Path | None) -> None:
         evaluation.figures().model_dump_json(indent=2) if json else evaluation.summary(), flush=True
     )
     if report:
-        from hpnet_training.report import write_report
-
         from hpnet_training.progress import say
+        from hpnet_training.report import write_report
 
         write_report(evaluation, report)
         say(f"Wrote the report {report}.")

@@ -89,7 +89,7 @@ def train(
 
     evaluation, refusal = training.train(
         data, out, config, device=device, reviewed=reviewed or (), keep_splits_of=keep_splits_of
-    ).evaluate(device)
+    ).evaluate()
     say(f"Wrote the bundle {out}.")
     show(evaluation, json, report or Path(f"{out.absolute()}-report.html"))
     if refusal:
@@ -118,6 +118,6 @@ def calibrate(
     if refusal:
         raise refusal
     print(
-        f"Wrote the bundle {out}. Its threshold of {policy.threshold:.4g} rejects about "
+        f"Wrote the bundle {out}. Its threshold of {policy.threshold:.8g} rejects about "
         f"{percent(policy.expected_reject_rate)} of images.\n{policy.guarantee}"
     )

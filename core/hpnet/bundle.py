@@ -136,3 +136,6 @@ def check_free(path: Path) -> None:
             f"A bundle is moved into place whole, and can't replace {path}, which is in use as a "
             f"volume or as the working folder. Choose a folder inside it: --out {path / 'bundle'}"
         )
+    above = next(folder for folder in path.absolute().parents if folder.exists())
+    if not (above.is_dir() and os.access(above, os.W_OK)):
+        raise BundleError(f"Can't write the bundle {path}: {above} is not a writable folder.")

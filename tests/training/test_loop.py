@@ -76,12 +76,12 @@ def test_training_resumes_after_a_kill(tmp_path):
     command = ["train", folder, "--out", tmp_path / "b", "--recipe", "paper", "--epochs", "60"]
     command += ["--classifier", "lenet5", "--no-int8"]
     with subprocess.Popen([*HPNET, *command], stderr=subprocess.DEVNULL) as process:
-        eventually(lambda: list(tmp_path.glob("b.work/*/*.pt")), 120)
+        eventually(lambda: list(tmp_path.glob(".b.work/*/*.pt")), 120)
         process.kill()
     assert not (tmp_path / "b").exists()
     assert "resuming after" in hpnet(*command).stderr
     assert (tmp_path / "b" / "manifest.json").exists()
-    assert not (tmp_path / "b.work").exists()
+    assert not (tmp_path / ".b.work").exists()
 
 
 def test_two_processes_train_one_bundle(tmp_path):

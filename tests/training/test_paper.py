@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from hpnet import Client, Predictor
 from hpnet.bundle import Bundle
 from hpnet.errors import BundleError, DatasetError, HpnetError, Uncertifiable
+from hpnet_training import datasets
 from serving import serve
 from shapes import classified, figures, hpnet, without_torch, write_classes
 
@@ -133,3 +135,15 @@ def test_classify_goes_on_past_a_bad_file(home):
     done = hpnet("classify", home / "bundle", home / "said", home / "data/test/=1+1/1000.png")
     assert done.exit_code == 1
     assert ['"status": "error"' in line for line in done.stdout.splitlines()] == [True, False]
+
+
+def test_an_empty_folder_costs_no_answer(home, tmp_path):
+    lines = classified(home / "bundle", home / "data/test/=1+1", tmp_path)
+    assert [line["status"] == "error" for line in lines] == [False] * 30 + [True]
+
+
+def test_a_bundle_among_the_classes_is_no_class(home, tmp_path):
+    write_classes(tmp_path, {"a": 5, "b": 5})
+    shutil.copytree(home / "bundle", tmp_path / "model")
+    shutil.copytree(home / "bundle", tmp_path / "models/v1")
+    assert datasets.load(tmp_path).classes == ("a", "b")

@@ -9,7 +9,9 @@ from PIL import Image
 from dataset_files import save
 from hpnet import Predictor
 from hpnet.errors import TrainingError
-from hpnet_training.descriptions import find_aliases, read_labels, read_wishes
+from hpnet.runtime import Graph
+from hpnet_training.descriptions import Wishes, find_aliases, read_labels, read_wishes
+from hpnet_training.foreign import adapt
 from shapes import hpnet
 
 # BGR, NHWC, a fixed batch of one, an old operator set, probabilities: the brightest channel wins.
@@ -92,7 +94,9 @@ def test_labels_as_people_save_them(tmp_path):
     assert find_aliases(("1",), classes, path)["1"] == "n02 café"
     with pytest.raises(TrainingError, match="'cod'"):
         find_aliases(("cod",), classes, path)
-    for content, cause in [(b"a\n\nb", "Line 2"), (b"a\na", "twice"), (b"\xe9\nb", "UTF-8")]:
+    path.write_text("crane\ncat\ncrane")
+    assert read_labels(path) == ("crane (0)", "cat", "crane (2)")
+    for content, cause in [(b"a\n\nb", "Line 2"), (b"\xe9\nb", "UTF-8")]:
         path.write_bytes(content)
         with pytest.raises(TrainingError, match=cause):
             read_labels(path)
@@ -110,3 +114,21 @@ def test_a_mistake_in_the_preprocess_file_is_named(tmp_path, text, cause):
     (tmp_path / "pre.json").write_text(text)
     with pytest.raises(TrainingError, match=cause):
         read_wishes(tmp_path / "pre.json")
+
+
+def test_a_dynamically_quantised_binary_model_sees_one_image_at_a_time(tmp_path):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+    g (float[N, 3, 16, 24] x) => (float[N, 1] y) {
+        levels, scale, zero = DynamicQuantizeLinear(x)
+        rounded = DequantizeLinear(levels, scale, zero)
+        mean = ReduceMean<axes = [1, 2, 3]>(rounded)
+        y = Flatten(mean)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    images = np.stack([picture(0), np.full((16, 24, 3), 255, np.uint8)])
+    wishes = Wishes(size=(16, 24), output="probabilities")
+    graph = Graph(adapt(tmp_path / "m.onnx", wishes, images).SerializeToString())
+    alone = graph({"image": images[:1]})["features"]
+    assert np.array_equal(graph({"image": images})["features"][:1], alone)
+    share = images[0].mean() / 255
+    assert np.exp(alone[0]) == pytest.approx([1 - share, share], abs=0.01)

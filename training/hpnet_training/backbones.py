@@ -1,5 +1,6 @@
 """Trunks as ONNX graphs, and the features that those very graphs give."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
@@ -11,7 +12,7 @@ from hpnet.cores import batched, parallel_map
 from hpnet.images import Pixels, decode
 from hpnet.manifest import Precision
 from hpnet.preprocess import Preprocess
-from hpnet.records import Floats
+from hpnet.records import Floats, Ints
 from hpnet.runtime import Graph
 from hpnet_training import quantise
 from hpnet_training.datasets import Sample
@@ -48,8 +49,13 @@ class Backbone:
         cls, name: str, preprocess: Preprocess, graph: ModelProto, images: Pixels, int8: bool
     ) -> Self:
         graphs: dict[Precision, ModelProto] = {"float32": graph}
-        if int8:
-            graphs["int8"] = quantise.quantise(graph, images)
+        try:
+            if int8:
+                graphs["int8"] = quantise.quantise(graph, images)
+                Graph(graphs["int8"].SerializeToString())
+        except Exception as error:  # hours of training may lie behind, and INT8 is optional
+            say(f"{name} stays in float32: it can't be quantised ({error}).")
+            return cls.from_graph(name, preprocess, graph, images, int8=False)
         times = {
             key: quantise.milliseconds(each, {"image": images}) for key, each in graphs.items()
         }
@@ -85,8 +91,18 @@ class Backbone:
 
 
 def spread(count: int, most: int) -> list[int]:
-    """At most `most` positions, evenly over `count`, so that every class gets its share."""
+    """At most `most` positions, evenly over `count`."""
     return [int(i) for i in np.linspace(0, count - 1, min(count, most)).round()]
+
+
+def spread_over_classes(labels: Ints, most: int) -> list[int]:
+    """About `most` positions, evenly, and more where a rare class would get too few."""
+    rows = np.array(spread(len(labels), most))
+    classes = np.unique(labels)
+    least = max(most // len(classes) // 4, 3)
+    thin = classes[np.bincount(classes.searchsorted(labels[rows]), minlength=len(classes)) < least]
+    extra = [np.flatnonzero(labels == each)[:least] for each in thin]
+    return list(np.unique(np.concatenate([rows, *extra])).tolist())
 
 
 def examples(samples: Sequence[Sample], preprocess: Preprocess) -> Pixels:
@@ -121,8 +137,11 @@ def embed(
         feeds = [{"image": views[index]} for index, _ in jobs]
         return [graph(feed)[graph.outputs[0]] for graph, feed in zip(graphs, feeds, strict=True)]
 
-    # Which graphs there are follows from timings, which a resumed run takes again.
-    tag = "-".join(f"{index}{precision}" for index, precision in jobs)
+    # A resumed run may have other graphs, and must not find these features under their name.
+    digest = hashlib.sha256(repr(wanted).encode())
+    for index, precision in jobs:
+        digest.update(backbones[index].graphs[precision].SerializeToString())
+    tag = digest.hexdigest()[:12]
     chunks = {f"{name}-{tag}-{rows[0]}.npz": rows for rows in batched(range(count), _CHUNK)}
     missing = {file: rows for file, rows in chunks.items() if not (run.work / file).exists()}
     batches = [batch for rows in missing.values() for batch in batched(rows, size)]

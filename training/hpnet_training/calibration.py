@@ -1,6 +1,6 @@
 """Certifying a bundle's networks again, on new images or on another machine. Needs no torch."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,8 @@ def calibrate(source: Path, data: Path, out: Path, change: Change, device: str =
 
     graphs = {name: old.read(name) for stage in manifest.stages for name in stage.files.values()}
     records = record_precisions(manifest, graphs, held.samples, chosen)
-    validates = (held.provenance.digests % 3 == 0) & (len(labels) >= ENOUGH_TO_SHARE)
+    unseen = len(labels) - held.calibrated_on
+    validates = (held.provenance.digests % 3 == 0) & (unseen >= ENOUGH_TO_SHARE)
     evidence = {
         precision: Evidence(
             validation=new[validates] if validates.any() else old.evidence(precision).validation,
@@ -43,7 +44,8 @@ def calibrate(source: Path, data: Path, out: Path, change: Change, device: str =
         for precision, new in records.items()
     }
     say(f"Calibrated on {(~validates).sum():,} images.")
-    provenance = _together(old.provenance, held.provenance)
+    splits = np.where(validates, Split.VALIDATION, Split.CALIBRATION).astype(np.uint8)
+    provenance = _together(old.provenance, replace(held.provenance, splits=splits))
     return seal(out, manifest, graphs, evidence, provenance, chosen)
 
 

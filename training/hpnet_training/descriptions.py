@@ -75,9 +75,8 @@ def read_labels(path: Path) -> tuple[str, ...]:
             f"Line {classes.index('') + 1} of {path} is empty. Give one class a line, in the order "
             "of the model's outputs."
         )
-    if repeated := [name for name, count in Counter(classes).items() if count > 1]:
-        raise TrainingError(f"{path} has {repeated[0]!r} twice. Give each class its own name.")
-    return classes
+    counts = Counter(classes)  # ImageNet has two cranes
+    return tuple(name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(classes))
 
 
 def find_aliases(used: tuple[str, ...], classes: tuple[str, ...], path: Path) -> dict[str, str]:

@@ -114,7 +114,7 @@ class Evaluation:
     def summary(self) -> str:
         got = self.figures()
         lines = [
-            f"On {got.images:,} {self.source}, at threshold {got.threshold:.4g}:",
+            f"On {got.images:,} {self.source}, at threshold {got.threshold:.8g}:",
             f"  coverage     {percent(got.coverage)} ({got.accepted:,} accepted)",
             f"  error        {percent(got.selective_error or 0)} of those ({got.errors:,} wrong)",
             f"  accuracy     {percent(got.accuracy)} with nothing rejected",

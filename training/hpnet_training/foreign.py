@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import ModelProto, helper
+import torch
+from onnx import ModelProto, helper, inliner
 from torch import Tensor, nn
 
 from hpnet.errors import TrainingError
@@ -35,11 +36,14 @@ class _After(nn.Module):
 
     def forward(self, scores: Tensor) -> Tensor:
         scores = scores.float().flatten(1)
+        if scores.shape[1] == 1:  # a binary model that scores only its second class
+            other = 1 - scores if self.logarithm else torch.zeros_like(scores)
+            scores = torch.cat([other, scores], dim=1)
         return scores.clamp(min=1e-30).log() if self.logarithm else scores
 
 
 def _load(path: Path) -> ModelProto:
-    model = current(onnx.load(path))
+    model = current(inliner.inline_local_functions(onnx.load(path)))
     # Old exporters list the weights among the inputs too.
     weights = {each.name for each in model.graph.initializer}
     inputs = [each for each in model.graph.input if each.name not in weights]
@@ -50,7 +54,8 @@ def _load(path: Path) -> ModelProto:
     batch = inputs[0].type.tensor_type.shape.dim[0].dim_value
     if batch > 1:
         raise ValueError(f"its batch is fixed at {batch}; export it for one image or any number")
-    return one_by_one(model) if batch == 1 else model
+    dynamic = any(node.op_type.startswith("DynamicQuantize") for node in model.graph.node)
+    return one_by_one(model) if batch == 1 or dynamic else model
 
 
 def adapt(path: Path, wishes: Wishes, images: Pixels) -> ModelProto:
@@ -70,9 +75,11 @@ def adapt(path: Path, wishes: Wishes, images: Pixels) -> ModelProto:
             f"Can't run {path} on {wishes.layout} images of {wishes.preprocess.height}x"
             f"{wishes.preprocess.width} with channels {wishes.channels}: {error}"
         ) from error
-    sums = scores.reshape(len(scores), -1).sum(axis=1)
-    probabilities = scores.min() >= 0 and np.allclose(sums, 1, atol=0.01)
-    if probabilities != (wishes.output == "probabilities"):
-        truth = "probabilities" if probabilities else "logits"
+    rows = scores.reshape(len(scores), -1).astype(float)
+    bounded = rows.min() >= 0 and rows.max() <= 1
+    # Bounded outputs that don't add up to 1 may be either: a sigmoid, a quantised softmax, logits.
+    normalised = bounded and np.allclose(rows.sum(axis=1), 1, atol=0.01)
+    truth = "probabilities" if normalised else wishes.output if bounded else "logits"
+    if truth != wishes.output:
         raise TrainingError(f'{path} gives {truth}. Say "output": "{truth}" in --preprocess.')
     return chain(joined, export(_After(wishes), {"scores": scores}, ["features"]), "model")

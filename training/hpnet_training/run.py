@@ -32,6 +32,8 @@ class Run:
         cuda = device != "cpu" and torch.cuda.is_available()
         if device == "cuda" and not cuda:
             raise DeviceError("The device cuda was asked for, but torch finds no usable GPU.")
+        # Sizes and schedules follow the device, so each kind keeps its own checkpoints.
+        work = work.with_suffix(".cuda" if cuda else ".cpu")
         chosen = torch.device("cpu")
         if cuda:
             chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))

@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -15,6 +15,7 @@ from hpnet.errors import DatasetError, TrainingError, Uncertifiable
 from hpnet.intent import Change, Intent
 from hpnet.model import Model
 from hpnet.records import Evidence
+from hpnet.runtime import Device
 from hpnet_training import datasets
 from hpnet_training.assembly import assemble
 from hpnet_training.budgets import default_budget
@@ -36,12 +37,13 @@ _STAND_IN = "The target error could not be certified. These figures are for reje
 class Outcome:
     bundle: Bundle
     dataset: Dataset
+    device: Device
     held_out: Sequence[Sample]
     """The images of the bundle's validation records."""
 
-    def evaluate(self, device: str = "auto") -> tuple[Evaluation, Uncertifiable | None]:
+    def evaluate(self) -> tuple[Evaluation, Uncertifiable | None]:
         """Figures on the test split, or else on validation; and the target's refusal, if any."""
-        model, test = Model.load(self.bundle.path, device), self.dataset.test
+        model, test = Model.load(self.bundle.path, self.device), self.dataset.test
         policy, refusal = starting_policy(model)
         evaluation = Evaluation(
             model=model,
@@ -81,7 +83,7 @@ def train(
         learn_classes=not config.wraps,
     )
     _announce(dataset, config)
-    work = out.absolute().with_name(f"{out.absolute().name}.work")
+    work = out.absolute().with_name(f".{out.absolute().name}.work")
     run = Run.start(work / _fingerprint(dataset, config), device, config.seed)
     trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, config, run)
 
@@ -99,7 +101,7 @@ def train(
     shutil.rmtree(run.work)
     with suppress(OSError):  # it holds another run's checkpoints
         work.rmdir()
-    return Outcome(bundle, dataset, trained.held_out)
+    return Outcome(bundle, dataset, run.onnx_device, trained.held_out)
 
 
 def _settings(config: Config) -> dict[str, JsonValue]:
@@ -128,7 +130,8 @@ def _announce(dataset: Dataset, config: Config) -> None:
 
 def _fingerprint(dataset: Dataset, config: Config) -> str:
     """Checkpoints are picked up only by a run with the same images, labels and settings."""
-    digest = hashlib.sha256(repr(config).encode())
+    learning = replace(config, policy=Change(), always_review=(), blend=False, int8=None)
+    digest = hashlib.sha256(repr(learning).encode())
     for samples in (dataset.train, dataset.validation):
         digest.update(repr([(sample.digest, sample.label) for sample in samples]).encode())
     for path in map(Path, filter(None, [config.labels, config.preprocess, *config.classifiers])):

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import timm
 
 from hpnet.errors import TrainingError
 from hpnet.policy import percent
 from hpnet_training import foreign
-from hpnet_training.backbones import Backbone, embed, examples, spread
+from hpnet_training.backbones import Backbone, embed, examples, spread, spread_over_classes
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset
 from hpnet_training.descriptions import find_aliases, read_labels, read_wishes
@@ -30,10 +29,9 @@ class Wrapped:
 
     def shares_classes_with(self, name: str, dataset: Dataset) -> bool:
         """Whether the pretrained model's own head answers in these classes, in this order."""
-        config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
-        if config is None or config.num_classes != len(self.classes):
-            return False
         trunk = build_trunk(name, dataset, None, as_is=True)
+        if not trunk.pretrained or trunk.width != len(self.classes):
+            return False
         trial = [dataset.train[row] for row in spread(len(dataset.train), 32)]
         answers = trunk.apply_to(examples(trial, trunk.preprocess)).argmax(axis=1)
         return bool(np.mean(answers == labels_of(trial, self.classes, self.aliases)) > 0.25)
@@ -57,7 +55,9 @@ def wrap(dataset: Dataset, config: Config, run: Run) -> Wrapped:
         backbone = Backbone.from_trunk(trunk, dataset.train, int8)
 
     held = [*dataset.train, *dataset.validation]
-    trial = [held[row] for row in spread(len(held), _TRIAL_IMAGES)]
+    trial = [
+        held[row] for row in spread_over_classes(labels_of(held, classes, aliases), _TRIAL_IMAGES)
+    ]
     plain = [backbone.float_only()]
     [found] = embed(plain, lambda row: trial[row].read(), len(trial), run, "Trying it")
     logits, labels = found["float32"], labels_of(trial, classes, aliases)

@@ -30,6 +30,8 @@ class Dataset:
     classes: tuple[str, ...]
     """Sorted. A class that only the user's val/ or test/ shows is among them."""
     train: list[Sample]
+    reviewed: NDArray[np.bool_]
+    """Which of `train` came from review. They are a biased sample, so they never validate."""
     validation: list[Sample]
     calibration: list[Sample]
     test: list[Sample]
@@ -118,6 +120,7 @@ def load(
     return Dataset(
         classes=classes,
         train=train,
+        reviewed=found.entries[rows[Split.TRAIN]] >= own,
         validation=validation,
         calibration=calibration,
         test=test,

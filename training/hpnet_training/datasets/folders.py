@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from hpnet.bundle import MANIFEST, PROVENANCE
 from hpnet.errors import DatasetError
 from hpnet.provenance import Split
 from hpnet_training.datasets.notes import count, some
@@ -94,7 +95,12 @@ def _layout(root: Path, notes: list[str]) -> tuple[list[Path], list[Path]]:
 
 
 def _folders(folder: Path) -> list[Path]:
-    return [Path(child) for child in children(folder) if child.is_dir()]
+    return [Path(c) for c in children(folder) if c.is_dir() and not _is_bundle(Path(c))]
+
+
+def _is_bundle(folder: Path) -> bool:
+    """`hpnet train . --out model` leaves one among the classes, with pictures in it."""
+    return (folder / MANIFEST).exists() and (folder / PROVENANCE).exists()
 
 
 def _walk(folder: Path, above: set[Path]) -> Iterator[str]:
@@ -104,7 +110,7 @@ def _walk(folder: Path, above: set[Path]) -> Iterator[str]:
     for child in children(folder):
         if _may_be_image(child):
             yield child.name
-        elif child.is_dir():
+        elif child.is_dir() and not _is_bundle(Path(child)):
             yield from (f"{child.name}/{name}" for name in _walk(Path(child), above | {real}))
 
 

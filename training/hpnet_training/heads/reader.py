@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hpnet_training.backbones import spread
+from hpnet_training.backbones import spread_over_classes
 from hpnet_training.heads.logistic import Logistic
 
 DIMENSIONS = 256
@@ -23,12 +23,12 @@ class Landmarks(nn.Module):
     basis: Tensor
     points: Tensor
 
-    def __init__(self, features: Tensor, most: int) -> None:
+    def __init__(self, features: Tensor, labels: Tensor, most: int) -> None:
         super().__init__()
         unit = F.normalize(features)
         _, directions = torch.linalg.eigh(unit.T @ unit)
         self.register_buffer("basis", directions[:, -DIMENSIONS:].contiguous())
-        self.register_buffer("points", unit[spread(len(unit), most)] @ self.basis)
+        self.register_buffer("points", unit[spread_over_classes(labels.numpy(), most)] @ self.basis)
 
     def forward(self, features: Tensor) -> Tensor:
         return F.normalize(features) @ self.basis
@@ -75,10 +75,10 @@ class Reader(nn.Module, ABC):
 class OwnHead(Reader):
     """For a network that comes with its classes: it was trained here, or is the user's."""
 
-    def __init__(self, head: nn.Module, features: Tensor) -> None:
+    def __init__(self, head: nn.Module, features: Tensor, labels: Tensor) -> None:
         super().__init__()
         self.head = head
-        self.landmarks = Landmarks(features, MOST_LANDMARKS // 4)
+        self.landmarks = Landmarks(features, labels, MOST_LANDMARKS // 4)
 
     def read(self, features: Tensor) -> tuple[Tensor, Tensor]:
         return self.head(features)[..., None], self.landmarks.nearest(self.landmarks(features))
@@ -92,7 +92,7 @@ class Probes(Reader):
     def __init__(self, features: Tensor, variations: Tensor, labels: Tensor, classes: int) -> None:
         """`variations` are the features of the same images augmented, or none."""
         super().__init__()
-        self.landmarks = Landmarks(features, MOST_LANDMARKS)
+        self.landmarks = Landmarks(features, labels, MOST_LANDMARKS)
         self.register_buffer("centre", self.landmarks.points.mean(dim=0))
         places = self._centred(self.landmarks(torch.cat([features, variations])))
         views = len(places) // len(labels)

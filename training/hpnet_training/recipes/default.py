@@ -5,7 +5,7 @@ always right about its own training images. docs/training.md gives the reasons f
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -60,11 +60,16 @@ def train(dataset: Dataset, config: Config, run: Run) -> Trained:
     backbones = [member.backbone for member in members]
     samples = folds.samples
     features = embed(backbones, lambda i: samples[i].read(), len(samples), run, "Reading images")
-    varied = _variations(members, [] if is_tiny(dataset) else samples, run)
+    photos = [] if is_tiny(dataset) else samples
+    varied = _variations(members, photos, run)
     fitted = []
     for member, clean, more in zip(members, features, varied, strict=True):
         reader, readings = cross_read(member, clean, more, labels, len(classes), folds)
         backbone = member.backbone.vetted(readings, lambda each: _accuracy(each.votes, truth))
+        if len(more) and backbone.fastest != member.backbone.fastest:
+            # Half of what its heads learnt from came from the graph that was just dropped.
+            [more] = _variations([replace(member, backbone=backbone)], photos, run)
+            reader, readings = cross_read(member, clean, more, labels, len(classes), folds)
         fitted.append(_Fitted(backbone, reader, readings))
     hpnet, *classifiers = fitted
     classifiers.sort(key=lambda each: each.backbone.milliseconds[each.backbone.fastest])

@@ -10,12 +10,13 @@ from torch import Tensor
 
 from hpnet.manifest import Precision
 from hpnet.records import Floats, Ints
-from hpnet_training.backbones import Features, spread
+from hpnet_training.backbones import Features, spread_over_classes
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.datasets.duplicates import relate
 from hpnet_training.heads.reader import OwnHead, Probes, Reader
 from hpnet_training.progress import track
 from hpnet_training.recipes.members import Member
+from hpnet_training.recording import labels_of
 
 MOST_PROBED = 20_000
 """Training images whose frozen features are fitted. More would want fine-tuning."""
@@ -27,19 +28,21 @@ MOST_AS_LANDMARKS = 3_000
 class Folds:
     samples: Sequence[Sample]
     numbers: Ints
-    """Each image's fold; -1 if a trunk was trained on it, so that it can't be held out."""
+    """Each image's fold; -1 if it was reviewed or a trunk has learnt it, so it can't validate."""
 
     @classmethod
     def of(cls, dataset: Dataset, members: Sequence[Member]) -> Self:
         trained = any(member.trained for member in members)
         probed = any(member.head is None for member in members)
-        train = spread(len(dataset.train), MOST_PROBED if probed else MOST_AS_LANDMARKS)
+        labels = labels_of(dataset.train, dataset.classes)
+        train = spread_over_classes(labels, MOST_PROBED if probed else MOST_AS_LANDMARKS)
         both = [*dataset.train, *dataset.validation]
         rows = np.array([*train, *range(len(dataset.train), len(both))])
         # Near-duplicates share a fold, or one would vouch for the other.
         _, families = np.unique(relate([dataset.provenance])[1][rows], return_inverse=True)
         count = 1 if trained else 8 if len(rows) < 4000 else 3
         numbers = np.random.default_rng(0).permutation(families.max() + 1)[families] % count
+        numbers[np.isin(families, families[: len(train)][dataset.reviewed[train]])] = -1
         if trained:
             numbers[: len(train)] = -1
         return cls([both[row] for row in rows], numbers)
@@ -66,12 +69,12 @@ def cross_read(
     def fitted(rows: Ints) -> Reader:
         clean = torch.from_numpy(features["float32"][rows])
         if member.head is not None:
-            return OwnHead(member.head, clean)
+            return OwnHead(member.head, clean, torch.from_numpy(labels[rows]))
         more = torch.from_numpy(varied[rows]) if len(varied) else clean[:0]
         return Probes(clean, more, torch.from_numpy(labels[rows]), classes)
 
     parts: dict[Precision, list[tuple[Tensor, ...]]] = {precision: [] for precision in features}
-    tested = [np.flatnonzero(folds.numbers == n) for n in range(folds.numbers.max() + 1)]
+    tested = [np.flatnonzero(folds.numbers == n) for n in np.unique(folds.numbers[folds.held])]
     for rows in track(tested, f"Fitting heads on {member.backbone.name}"):
         reader = fitted(np.setdiff1d(np.arange(len(labels)), rows))
         for precision, values in features.items():

@@ -11,6 +11,7 @@ from hpnet_training.backbones import Backbone
 from hpnet_training.batches import Images
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset
+from hpnet_training.export import check_exportable
 from hpnet_training.loop import Phase, fit
 from hpnet_training.networks import SCRATCH, Trunk, build_trunk, is_tiny
 from hpnet_training.progress import say
@@ -80,6 +81,7 @@ def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -
 
 def _train(trunk: Trunk, classes: int, images: Images, epochs: int | None, index: int) -> nn.Linear:
     """Train the trunk, and return its class head."""
+    check_exportable(trunk)
     head = nn.Linear(trunk.width, classes)
     network = nn.Sequential(trunk, nn.Dropout(0.2), head)
     if trunk.pretrained:

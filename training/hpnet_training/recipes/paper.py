@@ -17,7 +17,7 @@ from hpnet_training.backbones import Backbone, embed
 from hpnet_training.batches import Batch, Images
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset
-from hpnet_training.export import export
+from hpnet_training.export import check_exportable, export
 from hpnet_training.figures import aurc
 from hpnet_training.loop import Phase, fit, infer
 from hpnet_training.losses import classifier_loss, hardness_loss
@@ -146,6 +146,8 @@ def train(dataset: Dataset, config: Config, run: Run) -> Trained:
     trunk = build_trunk(name, dataset, config.size)
     # The paper's best pairs share an architecture, and its heads sit on the 1000-way layer.
     judge = build_trunk(config.hpnet or name, dataset, config.size, keep_head=True)
+    for each in {trunk.name: trunk, judge.name: judge}.values():
+        check_exportable(each)
     classes, hardness = nn.Linear(trunk.width, len(dataset.classes)), hardness_head(judge)
 
     schedule = (MIT67 if trunk.pretrained else MNIST).suited(len(dataset.train), config.epochs, run)
