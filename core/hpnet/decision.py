@@ -15,7 +15,7 @@ from hpnet.manifest import Manifest, Precision
 from hpnet.policy import Policy, rejects
 from hpnet.records import Bools, Floats, Ints, Records
 from hpnet.routing import choose
-from hpnet.runtime import GPU_BATCHES, Device, Graph, Tensors
+from hpnet.runtime import Device, Graph, Tensors, Uploaded, Uploader
 
 TOP = 5
 
@@ -108,17 +108,23 @@ class Networks:
         precision: Precision,
         device: Device = "cpu",
         threads: int = 1,
+        batches: tuple[int, ...] | None = None,
     ) -> None:
+        """With `batches`, the default on a GPU, every graph runs at those sizes only."""
         self.manifest, self.precision, self.device = manifest, precision, device
         stages = manifest.stages
-        self._graphs = [Graph(read(stage.files[precision]), device, threads) for stage in stages]
+        self._graphs = [Graph(read(s.files[precision]), device, threads, batches) for s in stages]
+        self.batches = self._graphs[0].batches
         self._wanted = list(dict.fromkeys(s.preprocess for s in stages if s.preprocess))
         self._view = [self._wanted.index(s.preprocess) if s.preprocess else None for s in stages]
+        # An image takes one route, so only the HP-Net's view can be wanted twice.
+        shared = self.batches and self._view[0] in self._view[1:]
+        self._upload = Uploader(device) if shared else None
         self._costs = manifest.costs
         self._reviewed = np.isin(manifest.classes, manifest.always_review)
         # On a CPU, a batch only saves overhead, so it is kept to a few milliseconds of work.
         each = sum(stage.milliseconds for stage in stages)
-        self.batch_size = GPU_BATCHES[-1] if device == "cuda" else int(np.clip(8 / each, 1, 64))
+        self.batch_size = self.batches[-1] if self.batches else int(np.clip(8 / each, 1, 64))
 
     def decode(self, data: bytes) -> Views:
         return decode(data, self._wanted)
@@ -129,7 +135,8 @@ class Networks:
         """Decide each image, running only the networks that its decision needs."""
         if not images:
             return []
-        seen = self._run(0, images, None, observe)
+        uploaded = self._uploaded(images)
+        seen = self._run(0, images, uploaded, None, observe)
         gate, unfamiliar, shortfall = first_look(seen)
         routes = choose(shortfall, self._costs, policy.price)
         routes[rejects(gate, policy.threshold)] = -1
@@ -143,7 +150,9 @@ class Networks:
                 reasons = ["unfamiliar" if each else "hard" for each in unfamiliar[rows]]
             else:
                 context = seen["context"][rows] if "context" in seen else None
-                said = self._run(1 + route, [images[row] for row in rows], context, observe)
+                picked = None if uploaded is None else uploaded[rows]
+                routed = [images[row] for row in rows.tolist()]
+                said = self._run(1 + route, routed, picked, context, observe)
                 answers, hardness = second_look(hardness, said, self._reviewed)
                 name, chances = self.manifest.routes[route].name, said["probabilities"]
                 reasons = ["always_review" if r else "uncertain" for r in self._reviewed[answers]]
@@ -155,20 +164,32 @@ class Networks:
 
     def outputs(self, images: Sequence[Views]) -> list[Tensors]:
         """What every stage says about every image, the HP-Net first."""
-        seen = self._run(0, images, None, None)
+        uploaded = self._uploaded(images)
+        seen = self._run(0, images, uploaded, None, None)
         routes = range(1, len(self._graphs))
-        return [seen, *(self._run(i, images, seen.get("context"), None) for i in routes)]
+        return [seen, *(self._run(i, images, uploaded, seen.get("context"), None) for i in routes)]
 
     def record(self, images: Sequence[Views], labels: Ints) -> Records:
         seen, *routes = self.outputs(images)
         return record(labels, seen, routes, self._reviewed)
 
+    def _uploaded(self, images: Sequence[Views]) -> Uploaded | None:
+        return self._upload(np.stack([views[0] for views in images])) if self._upload else None
+
     def _run(
-        self, stage: int, images: Sequence[Views], context: Floats | None, observe: Observer | None
+        self,
+        stage: int,
+        images: Sequence[Views],
+        uploaded: Uploaded | None,
+        context: Floats | None,
+        observe: Observer | None,
     ) -> Mapping[str, NDArray[Any]]:
         start = time.perf_counter()
-        feed: dict[str, NDArray[Any]] = {} if context is None else {"context": context}
-        if (view := self._view[stage]) is not None:
+        feed: dict[str, NDArray[Any] | Uploaded] = {} if context is None else {"context": context}
+        view = self._view[stage]
+        if uploaded is not None and view == 0:
+            feed["image"] = uploaded
+        elif view is not None:
             lone = len(images) == 1
             feed["image"] = images[0][view][None] if lone else np.stack([v[view] for v in images])
         results = self._graphs[stage](feed)

@@ -6,12 +6,12 @@ import numpy as np
 from PIL import Image
 
 from hpnet.bundle import Arrays, Bundle
-from hpnet.decision import Networks
+from hpnet.decision import Networks, Views
 from hpnet.manifest import Precision
 
-# In log units. Processors sum floats in different orders, and INT8 rounds those differences up to
-# a step here and there. Saturating INT8 kernels and other resampling move outputs far more.
-_TOLERANCE: dict[Precision, float] = {"float32": 0.02, "int8": 0.15}
+# In log units. Processors sum floats in different orders, and INT8 and FP16 round those differences
+# up to a step here and there. Saturating INT8 kernels and other resampling move outputs far more.
+_TOLERANCE: dict[Precision, float] = {"float32": 0.02, "float16": 0.15, "int8": 0.15}
 _FOLDER = "known-answers/"
 _IMAGES = {"1.jpg": (1280, 960), "2.jpg": (375, 500), "3.png": (96, 64), "4.png": (28, 28)}
 
@@ -37,7 +37,11 @@ def make_images() -> dict[str, bytes]:
 
 
 def compute(networks: Networks, images: dict[str, bytes]) -> Arrays:
-    outputs = networks.outputs([networks.decode(images[name]) for name in sorted(images)])
+    return _answers(networks, [networks.decode(images[name]) for name in sorted(images)])
+
+
+def _answers(networks: Networks, views: list[Views]) -> Arrays:
+    outputs = networks.outputs(views)
     return {
         f"{stage.name}.{name}": np.log(said[name] + 1e-12)
         for stage, said in zip(networks.manifest.stages, outputs, strict=True)
@@ -47,10 +51,18 @@ def compute(networks: Networks, images: dict[str, bytes]) -> Arrays:
 
 
 def agree(bundle: Bundle, networks: Networks) -> bool:
+    """Each fixed batch size has sessions of its own, so each is checked, which also warms it."""
     names = [n for n in bundle.manifest.checksums if n.startswith(_FOLDER) and n[-4:] != ".npz"]
-    found = compute(networks, {name: bundle.read(name) for name in names})
+    views = [networks.decode(bundle.read(name)) for name in sorted(names)]
+    stored = bundle.arrays(answers_file(networks.precision))
     tolerance = _TOLERANCE[networks.precision]
-    return all(
-        np.allclose(found[name], known, rtol=tolerance / 4, atol=tolerance, equal_nan=True)
-        for name, known in bundle.arrays(answers_file(networks.precision)).items()
-    )
+
+    def agree_at(size: int) -> bool:
+        rows = np.arange(size) % len(views)
+        found = _answers(networks, [views[row] for row in rows])
+        return all(
+            np.allclose(found[name], known[rows], tolerance / 4, tolerance, equal_nan=True)
+            for name, known in stored.items()
+        )
+
+    return all(map(agree_at, networks.batches or [len(views)]))

@@ -9,7 +9,8 @@ from hpnet.preprocess import Preprocess
 
 FORMAT = 1
 
-Precision = Literal["int8", "float32"]
+Precision = Literal["int8", "float16", "float32"]
+"""From most to least preferred."""
 
 
 class Stage(BaseModel):
@@ -22,7 +23,7 @@ class Stage(BaseModel):
     preprocess: Preprocess | None
     """None for a route that reads only the HP-Net's context."""
     files: dict[Precision, str]
-    """A network that INT8 doesn't suit names its float file for both precisions."""
+    """A network that a precision doesn't suit names its float32 file there."""
     milliseconds: float
     """One image on one core, where it was trained."""
 
@@ -43,7 +44,7 @@ class Manifest(BaseModel):
     routes: tuple[Route, ...]
     """From cheapest to costliest."""
     precisions: tuple[Precision, ...]
-    """From most to least preferred on a CPU."""
+    """From most to least preferred. A device skips those that it doesn't serve."""
     always_review: tuple[str, ...] = ()
     policy: Intent
     training: dict[str, JsonValue] = {}

@@ -12,7 +12,7 @@ from hpnet.decision import Networks
 from hpnet.errors import BundleError, HpnetError
 from hpnet.intent import Intent
 from hpnet.records import Evidence
-from hpnet.runtime import pick_device
+from hpnet.runtime import pick_device, served_on
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +30,7 @@ class Model:
         chosen = pick_device(device)
         bundle = Bundle.open(path)
         fault = None
-        for precision in bundle.manifest.precisions:
-            if chosen == "cuda" and precision == "int8":
-                continue  # the CUDA provider runs it slower than floats
+        for precision in served_on(chosen, bundle.manifest.precisions):
             try:
                 networks = Networks(bundle.manifest, bundle.read, precision, chosen, threads)
                 agrees, fault = known_answers.agree(bundle, networks), None

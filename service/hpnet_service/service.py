@@ -28,7 +28,7 @@ from hpnet_service.siblings import Siblings
 from hpnet_service.uploads import Upload
 
 _POLL_SECONDS = 0.5
-_GPU_LANES = 2
+GPU_LANES = 2
 """While one batch is on the GPU, the other's inputs are stacked or its outputs are read."""
 
 log = logging.getLogger(__name__)
@@ -45,8 +45,8 @@ class Service:
         self.intake = Intake(siblings.share(settings.max_upload_mib * 2**20))
         cores, on_gpu = siblings.share(usable_cores()), serving.model.networks.device == "cuda"
         capacity = Capacity(
-            threads=cores + _GPU_LANES if on_gpu else cores,
-            lanes=_GPU_LANES if on_gpu else cores,
+            threads=cores + GPU_LANES if on_gpu else cores,
+            lanes=GPU_LANES if on_gpu else cores,
             queue=siblings.share(settings.max_queue),
             wait_seconds=settings.max_wait_seconds,
             pixels=siblings.share(min(MAX_PIXELS, 48_000_000)),

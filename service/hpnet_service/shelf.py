@@ -3,11 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from hpnet import known_answers
 from hpnet.bundle import MANIFEST, Bundle
 from hpnet.errors import BundleError
 from hpnet.model import Model
-from hpnet.runtime import GPU_BATCHES
 from hpnet.wire import PolicyEntry
 from hpnet_service.settings import Settings
 
@@ -57,10 +55,5 @@ class Shelf:
         )
 
     def load(self, path: Path) -> Model:
-        """Verified and warm. The known answers warm a CPU; a GPU plans each batch size apart."""
-        model = Model.load(path, self._device)
-        if model.networks.device == "cuda":
-            views = model.networks.decode(min(known_answers.make_images().values(), key=len))
-            for size in GPU_BATCHES:
-                model.networks.outputs([views] * size)
-        return model
+        """Verified and warm: the known answers run at every batch size that a GPU will see."""
+        return Model.load(path, self._device)

@@ -2,16 +2,19 @@ from collections import Counter
 
 import numpy as np
 import onnx
+import onnxruntime as ort
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import toy
 from hpnet.certificate import BELOW_ONE
+from hpnet.cores import parallel_map
 from hpnet.decision import Networks
 from hpnet.intent import Intent
 from hpnet.model import Model
 from hpnet.routing import choose
+from hpnet.runtime import GPU_BATCHES
 
 levels = st.integers(0, 255)
 colours = st.lists(st.tuples(levels, levels, levels) | st.just((255,) * 3), min_size=1, max_size=12)
@@ -161,3 +164,28 @@ def test_only_threshold_one_accepts_unfamiliar_and_always_reviewed_images(
 
 def test_no_images_give_no_decisions(model):
     assert model.networks.decide([], policy(model, 0.5)) == []
+
+
+def test_the_gpu_path_decides_alike_from_one_upload(model, monkeypatch):
+    bundle, policy = model.bundle, model.resolve(Intent(threshold=0.7, budget=0.5))
+    fixed = Networks(bundle.manifest, bundle.read, "float32", batches=GPU_BATCHES)
+    random = np.random.default_rng(0)
+    batches = [
+        [(np.tile(colour, (8, 8, 1)),) for colour in random.integers(256, size=(n, 3), dtype="u1")]
+        for n in [1, 2, 5, 16, 17, 32, 70] * 3
+    ]
+    expected = [model.networks.decide(batch, policy) for batch in batches]
+    assert {decision.route for decision in expected[-1]} == {None, "cheap", "costly"}
+
+    uploads, upload = [], ort.OrtValue.ortvalue_from_numpy
+    monkeypatch.setattr(
+        ort.OrtValue,
+        "ortvalue_from_numpy",
+        lambda array, device: uploads.append(len(array)) or upload(array, device),
+    )
+    found = parallel_map(lambda batch: fixed.decide(batch, policy), batches, 4)
+    for ours, theirs in zip(found, expected, strict=True):
+        assert [(d.hardness, d.reason, d.route, d.guesses[0].label) for d in ours] == [
+            (pytest.approx(d.hardness), d.reason, d.route, d.guesses[0].label) for d in theirs
+        ]
+    assert sorted(uploads) == sorted(map(len, batches))

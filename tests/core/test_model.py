@@ -1,11 +1,15 @@
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
 import toy
+from hpnet import known_answers
 from hpnet.bundle import Bundle, pack, records_file
+from hpnet.decision import Networks
 from hpnet.errors import BundleError
 from hpnet.model import Model
+from hpnet.runtime import GPU_BATCHES, ONLY_ON
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +74,34 @@ def test_the_check_covers_the_decoder(source, monkeypatch):
     )
     with pytest.raises(BundleError, match="hpnet calibrate"):
         Model.load(source.path, "cpu")
+
+
+def test_float16_is_served_only_on_its_device_and_falls_back(tmp_path, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setitem(ONLY_ON, "float16", "cpu")
+        path = toy.write_bundle(tmp_path / "b", size=20, precisions=("float16", "float32"))
+        assert Model.load(path, "cpu").networks.precision == "float16"
+
+        bundle, name = Bundle.open(path), known_answers.answers_file("float16")
+        others = pack({key: known + 3 for key, known in bundle.arrays(name).items()})
+        Bundle.write(tmp_path / "off", bundle.manifest, toy.contents(bundle) | {name: others})
+        assert Model.load(tmp_path / "off", "cpu").networks.precision == "float32"
+        assert "The float16 files" in caplog.text
+    assert Model.load(path, "cpu").networks.precision == "float32"
+
+
+@pytest.mark.parametrize("faulty", [*GPU_BATCHES, None])
+def test_every_fixed_batch_size_must_give_the_known_answers(source, faulty):
+    model = onnx.load_from_string(off_by(source, 0))
+    fault = onnx.parser.parse_graph(f"""g () => () {{
+        size = Shape(unshifted)
+        faulty = Constant<value_int = {faulty or 0}>()
+        struck = Equal(size, faulty)
+        error = Cast<to = 1>(struck)
+        hardness = Add(unshifted, error)
+    }}""")
+    del model.graph.node[-2:]
+    model.graph.node.extend(fault.node)
+    files = toy.contents(source) | {"hpnet.onnx": model.SerializeToString()}
+    networks = Networks(source.manifest, files.__getitem__, "float32", batches=GPU_BATCHES)
+    assert known_answers.agree(source, networks) == (faulty is None)

@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from hpnet.errors import DeviceError
-from hpnet.runtime import Graph, pick_device
+from hpnet.runtime import Graph, Uploader, pick_device, probe, served_on
 
 # Doubles each row, and says for each how large a batch it was run in.
 MODEL = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 20]>
@@ -31,6 +31,27 @@ def test_rows_are_padded_to_fixed_sizes_and_come_back_in_order(batches, sizes):
     results = Graph(MODEL, batches=batches)({"x": x, "unused": x[:0]})
     assert results["twice"].tolist() == (2 * x).tolist()
     assert results["batch"].tolist() == sizes
+
+
+@pytest.mark.parametrize("count", [1, 3, 4, 9])
+def test_uploaded_images_are_picked_and_padded_like_an_array(count):
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 20]>
+        g (uint8[N, 2, 2, 3] x) => (float[N, 2, 2, 3] y) { y = Cast<to = 1>(x) }""")
+    random = np.random.default_rng(count)
+    images, rows = random.integers(256, size=(9, 2, 2, 3), dtype=np.uint8), random.permutation(9)
+    graph = Graph(model.SerializeToString(), batches=(1, 4))
+    picked = Uploader("cpu")(images)[rows][:count]
+    assert np.array_equal(graph({"x": picked})["y"], images[rows[:count]])
+
+
+def test_the_probe_passes_on_a_device_that_works():
+    assert probe(pick_device("auto")) is None
+
+
+def test_each_device_prefers_its_own_precision():
+    precisions = ["int8", "float16", "float32"]
+    assert served_on("cpu", precisions) == ["int8", "float32"]
+    assert served_on("cuda", precisions) == ["float16", "float32"]
 
 
 def test_cuda_fails_loudly_where_auto_falls_back():

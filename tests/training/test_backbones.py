@@ -48,3 +48,13 @@ def test_a_graph_that_disagrees_with_torch_is_refused():
 
     with pytest.raises(TrainingError, match="disagree on y"):
         export(Fickle(), {"x": np.ones((3, 2), np.float32)}, ["y"])
+
+
+def test_each_precision_is_vetted_on_its_own():
+    graphs = {"int8": 1, "float16": 2, "float32": 3}
+    backbone = Backbone("net", SHAPE, graphs, {"int8": 1, "float32": 3})
+    for worse in ("int8", "float16"):
+        accuracies = dict.fromkeys(graphs, 0.9) | {worse: 0.89}
+        assert set(backbone.vetted(accuracies, float).graphs) == set(graphs) - {worse}
+    assert backbone.finite({"float16": np.ones(2)}) == backbone
+    assert "float16" not in backbone.finite({"float16": np.array([1, np.inf])}).graphs

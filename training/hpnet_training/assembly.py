@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import get_args
 
 from onnx import ModelProto
 
@@ -34,7 +35,7 @@ class Trained:
 
 
 def precisions_of(backbones: Sequence[Backbone]) -> tuple[Precision, ...]:
-    return ("int8", "float32") if any(b.fastest == "int8" for b in backbones) else ("float32",)
+    return tuple(p for p in get_args(Precision) if any(p in each.graphs for each in backbones))
 
 
 def assemble(trained: Trained, policy: Intent) -> tuple[Manifest, dict[str, bytes]]:

@@ -13,13 +13,13 @@ from hpnet.images import Pixels, decode
 from hpnet.manifest import Precision
 from hpnet.preprocess import Preprocess
 from hpnet.records import Floats, Ints
-from hpnet.runtime import Graph
+from hpnet.runtime import Graph, device_for, served_on
 from hpnet_training import quantise
 from hpnet_training.datasets import Sample
 from hpnet_training.export import export
+from hpnet_training.halve import halve
 from hpnet_training.networks import Trunk
 from hpnet_training.progress import say, track
-from hpnet_training.recording import device_for
 from hpnet_training.run import Run
 
 Features = dict[Precision, Floats]
@@ -27,6 +27,7 @@ Features = dict[Precision, Floats]
 T = TypeVar("T")
 
 _CHUNK = 512
+_NAMES: dict[Precision, str] = {"int8": "INT8", "float16": "FP16"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Backbone:
     preprocess: Preprocess
     graphs: Mapping[Precision, ModelProto]
     milliseconds: Mapping[Precision, float]
+    """On a CPU, so FP16 has none."""
 
     @classmethod
     def from_trunk(cls, trunk: Trunk, samples: Sequence[Sample], int8: bool) -> Self:
@@ -65,8 +67,15 @@ class Backbone:
             return backbone.float_only()
         return backbone
 
+    def with_float16(self, run: Run) -> Self:
+        """With an FP16 graph too, if this run has the device that can vet and calibrate one."""
+        if not served_on(run.onnx_device, ["float16"]):
+            return self
+        return replace(self, graphs={**self.graphs, "float16": halve(self.graphs["float32"])})
+
     @property
     def fastest(self) -> Precision:
+        """On a CPU."""
         return "int8" if "int8" in self.graphs else "float32"
 
     def served(self, precision: Precision) -> Precision:
@@ -76,18 +85,34 @@ class Backbone:
     def float_only(self) -> Self:
         return replace(self, graphs={"float32": self.graphs["float32"]})
 
-    def vetted(self, outputs: Mapping[Precision, T], accuracy: Callable[[T], float]) -> Self:
-        """Without its INT8 graph, unless held-out images show that it costs little accuracy."""
-        if "int8" not in self.graphs:
+    def finite(self, features: Features) -> Self:
+        """Without its FP16 graph if that overflowed on any image, however few."""
+        if "float16" not in self.graphs or np.isfinite(features["float16"]).all():
             return self
-        change = accuracy(outputs["int8"]) - accuracy(outputs["float32"])
-        keep = change >= -quantise.MOST_LOSS - 1e-9
-        say(
-            f"{self.name} {'runs in INT8' if keep else 'stays in float32'}: INT8 is "
-            f"{self.milliseconds['float32'] / self.milliseconds['int8']:.1f} times as fast and "
-            f"changes held-out accuracy by {100 * change:+.2f} points."
-        )
-        return self if keep else self.float_only()
+        say(f"{self.name} stays in float32: FP16 overflows.")
+        return self._without("float16")
+
+    def vetted(self, outputs: Mapping[Precision, T], accuracy: Callable[[T], float]) -> Self:
+        """Without INT8 and FP16, unless held-out images show that they cost little accuracy."""
+        kept = self
+        for precision, name in _NAMES.items():
+            if precision not in self.graphs:
+                continue
+            change = accuracy(outputs[precision]) - accuracy(outputs["float32"])
+            keep = change >= -quantise.MOST_LOSS - 1e-9
+            time = self.milliseconds.get(precision)
+            speed = (
+                f"is {self.milliseconds['float32'] / time:.1f} times as fast and " if time else ""
+            )
+            say(
+                f"{self.name} {f'runs in {name}' if keep else 'stays in float32'}: {name} "
+                f"{speed}changes held-out accuracy by {100 * change:+.2f} points."
+            )
+            kept = kept if keep else kept._without(precision)
+        return kept
+
+    def _without(self, precision: Precision) -> Self:
+        return replace(self, graphs={p: each for p, each in self.graphs.items() if p != precision})
 
 
 def spread(count: int, most: int) -> list[int]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from hpnet.bundle import Bundle, check_free
 from hpnet.intent import Change
+from hpnet.manifest import Manifest
 from hpnet.provenance import Provenance, Split
-from hpnet.records import Evidence
-from hpnet.runtime import pick_device
+from hpnet.records import Bools, Evidence
+from hpnet.runtime import Device, device_for, pick_device
 from hpnet_training import datasets
 from hpnet_training.evaluation import unknown_labels
 from hpnet_training.progress import say
@@ -32,10 +33,11 @@ def calibrate(source: Path, data: Path, out: Path, change: Change, device: str =
     for note in [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]:
         say(note)
 
+    manifest = _recordable(manifest, chosen)
     graphs = {name: old.read(name) for stage in manifest.stages for name in stage.files.values()}
     records = record_precisions(manifest, graphs, held.samples, chosen)
     unseen = len(labels) - held.calibrated_on
-    validates = (held.provenance.digests % 3 == 0) & (unseen >= ENOUGH_TO_SHARE)
+    validates = for_validation(held) & (unseen >= ENOUGH_TO_SHARE)
     evidence = {
         precision: Evidence(
             validation=new[validates] if validates.any() else old.evidence(precision).validation,
@@ -47,6 +49,25 @@ def calibrate(source: Path, data: Path, out: Path, change: Change, device: str =
     splits = np.where(validates, Split.VALIDATION, Split.CALIBRATION).astype(np.uint8)
     provenance = _together(old.provenance, replace(held.provenance, splits=splits))
     return seal(out, manifest, graphs, evidence, provenance, chosen)
+
+
+def for_validation(held: datasets.HeldOut) -> Bools:
+    """The third that validates, when there are enough images to share."""
+    third: Bools = held.provenance.digests % 3 == 0
+    return third
+
+
+def _recordable(manifest: Manifest, device: Device) -> Manifest:
+    """Without the precisions that can't run here: their old records would certify old data."""
+    kept = tuple(p for p in manifest.precisions if device_for(p, device) in ("cpu", device))
+    for precision in manifest.precisions:
+        if precision not in kept:
+            say(f"The new bundle has no {precision} files: only a GPU can calibrate them.")
+    hpnet, *routes = (
+        stage.model_copy(update={"files": {each: stage.files[each] for each in kept}})
+        for stage in manifest.stages
+    )
+    return manifest.model_copy(update={"precisions": kept, "hpnet": hpnet, "routes": tuple(routes)})
 
 
 def _together(old: Provenance, new: Provenance) -> Provenance:

@@ -17,7 +17,7 @@ from hpnet.runtime import Graph, Tensors
 from hpnet_training.graphs import one_by_one
 
 MOST_LOSS = 0.005
-"""The accuracy that INT8 may cost on held-out images."""
+"""The accuracy that INT8 or FP16 may cost on held-out images."""
 LEAST_GAIN = 1.2
 """A smaller speed-up isn't worth any loss."""
 RANGE_IMAGES = 96

@@ -8,7 +8,7 @@ from hpnet.cores import batched, parallel_map
 from hpnet.decision import Networks
 from hpnet.manifest import Manifest, Precision
 from hpnet.records import Ints, Records
-from hpnet.runtime import Device
+from hpnet.runtime import Device, device_for
 from hpnet_training.datasets import Sample
 from hpnet_training.progress import track
 
@@ -30,11 +30,6 @@ def record_samples(networks: Networks, samples: Sequence[Sample], description: s
 
     batches = list(batched(range(len(samples)), networks.batch_size))
     return Records.join(list(track(parallel_map(run, batches), description, len(batches))))
-
-
-def device_for(precision: Precision, device: Device) -> Device:
-    """INT8 is only ever served on a CPU."""
-    return "cpu" if precision == "int8" else device
 
 
 def record_precisions(

@@ -9,8 +9,7 @@ from hpnet.decision import Networks
 from hpnet.manifest import Manifest, Precision
 from hpnet.provenance import Provenance
 from hpnet.records import Evidence
-from hpnet.runtime import Device
-from hpnet_training.recording import device_for
+from hpnet.runtime import Device, device_for
 
 
 def seal(

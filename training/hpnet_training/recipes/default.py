@@ -65,7 +65,8 @@ def train(dataset: Dataset, config: Config, run: Run) -> Trained:
     fitted = []
     for member, clean, more in zip(members, features, varied, strict=True):
         reader, readings = cross_read(member, clean, more, labels, len(classes), folds)
-        backbone = member.backbone.vetted(readings, lambda each: _accuracy(each.votes, truth))
+        backbone = member.backbone.finite(clean)
+        backbone = backbone.vetted(readings, lambda each: _accuracy(each.votes, truth))
         if len(more) and backbone.fastest != member.backbone.fastest:
             # Half of what its heads learnt from came from the graph that was just dropped.
             [more] = _variations([replace(member, backbone=backbone)], photos, run)
@@ -142,5 +143,6 @@ def _familiarity(backbone: Backbone, real: Reading, dataset: Dataset, run: Run) 
     side = min(dataset.side, 256)
     [found] = embed([backbone], lambda n: empty_frame(n, side), EMPTY_FRAMES, run, "Empty frames")
     empty = torch.from_numpy(np.concatenate(list(found.values())))
+    empty = empty[empty.isfinite().all(dim=1)]  # FP16 was vetted on real images only
     given_up = GIVEN_UP_FROM_SCRATCH if backbone.name in SCRATCH else GIVEN_UP
     return Familiarity(real.features, real.nearest, empty, given_up)

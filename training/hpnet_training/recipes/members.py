@@ -70,7 +70,7 @@ def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -
 
     members = [
         Member(
-            Backbone.from_trunk(trunk, dataset.train, config.int8 is not False),
+            Backbone.from_trunk(trunk, dataset.train, config.int8 is not False).with_float16(run),
             nn.Identity() if shared_head else heads.get(index),
             trained=index in heads,
         )

@@ -168,8 +168,12 @@ def _export(
 ) -> Trained:
     held = dataset.validation
     labels = labels_of(held, dataset.classes)
-    backbones = [Backbone.from_trunk(t, dataset.train, config.int8 is not False) for t in trunks]
+    backbones = [
+        Backbone.from_trunk(t, dataset.train, config.int8 is not False).with_float16(run)
+        for t in trunks
+    ]
     judged, classified = embed(backbones, lambda i: held[i].read(), len(held), run, "Validating")
+    backbones = [backbones[0].finite(judged), backbones[1].finite(classified)]
 
     def score(features: Floats) -> Floats:
         return np.asarray(heads[0](torch.from_numpy(features)).detach())
