@@ -15,6 +15,7 @@ from hpnet import policy
 from hpnet.bundle import Bundle
 from hpnet.errors import Uncertifiable
 from hpnet.intent import Change
+from hpnet.runtime import GPU_BATCHES, served_on
 from load import ClosedLoop, post
 from servers import CORES, PEERS, Window, latencies
 
@@ -22,7 +23,9 @@ PHOTOS, LARGE, TINY, LONE = "500 px", "12 MP", "28x28", "lone"
 QUEUE_OFF = {"HPNET_REVIEW": "off"}
 _CLIENTS_A_CORE = {PHOTOS: 8, LARGE: 8, TINY: 32}
 _PEER_BATCH = 16
-"""For tiny images only: on photo networks a CPU gains little from a batch, and latency suffers."""
+"""For tiny images and GPUs: on photos a CPU gains little from a batch, and latency suffers."""
+_GPU_CLIENTS = 4 * GPU_BATCHES[-1]
+"""The least that keeps two full batches running while two more are decoded."""
 
 opened = cache(Bundle.open)
 
@@ -34,6 +37,7 @@ class Setup:
     server: str
     path: Path
     precision: str
+    device: str = "cpu"
     change: Change = field(default_factory=Change)
     alone: bool = False
     """Only the costliest classifier, with no reject option."""
@@ -132,25 +136,27 @@ def _start(setup, tiny, python, work):
         intent = served.intent.model_dump(exclude_none=True)
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in intent.items()]
         variables = {} if setup.queue else QUEUE_OFF
-        return servers.hpnet(_preferring(setup.path, setup.precision, work), *flags, **variables)
+        path = _preferring(setup.path, setup.precision, setup.device, work)
+        return servers.hpnet(path, *flags, device=setup.device, **variables)
     return servers.peer(
         setup.server,
         python,
         bundle=str(setup.path),
         precision=setup.precision,
+        device=setup.device,
         threshold=served.threshold,
         price=served.price,
         alone=setup.alone,
         draft=setup.draft,
-        batch=_PEER_BATCH if tiny else 1,
+        batch=_PEER_BATCH if tiny or setup.device == "cuda" else 1,
     )
 
 
 @cache
-def _preferring(path, precision, work):
-    """The server takes a bundle's first precision, so any other needs a copy of the bundle."""
+def _preferring(path, precision, device, work):
+    """The server takes its device's first precision, so any other needs a copy of the bundle."""
     bundle = opened(path)
-    if precision == bundle.manifest.precisions[0]:
+    if precision == served_on(device, bundle.manifest.precisions)[0]:
         return path
     manifest = bundle.manifest.model_copy(update={"precisions": (precision,)})
     files = {name: bundle.read(name) for name in manifest.checksums}
@@ -172,7 +178,8 @@ async def _load(server, setup, kind, images, options):
         worked = None if before is None else _working_seconds(server, setup) - before
         megabytes = server.megabytes()
     else:
-        async with ClosedLoop(server.port, requests, _CLIENTS_A_CORE[kind] * CORES) as load:
+        clients = max(_CLIENTS_A_CORE[kind] * CORES, _GPU_CLIENTS if setup.device == "cuda" else 0)
+        async with ClosedLoop(server.port, requests, clients) as load:
             await asyncio.sleep(options.warm_up)
             window = await Window.watch(server, load, options.seconds, _answered(load))
             megabytes = server.megabytes()

@@ -115,10 +115,10 @@ def prepare():
         signal.signal(each, signal.default_int_handler)
 
 
-def hpnet(bundle, *flags, **variables):
+def hpnet(bundle, *flags, device="cpu", **variables):
     """`hpnet serve` with its defaults, in an empty folder that gets its database."""
     port = _free_port()
-    command = [HPNET, "serve", bundle.resolve(), "--port", port, "--device", "cpu", *flags]
+    command = [HPNET, "serve", bundle.resolve(), "--port", port, "--device", device, *flags]
     return _running(command, port, variables, "Serving ", 1)
 
 

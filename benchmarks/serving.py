@@ -22,8 +22,10 @@ import servers
 import traffic
 from contest import LARGE, LONE, PHOTOS, TINY, Result, Setup, measure, opened, resolved
 from hpnet import Predictor
+from hpnet.errors import DeviceError
 from hpnet.intent import Change
 from hpnet.model import Model
+from hpnet.runtime import pick_device, served_on
 from runs import print_table
 from servers import CORES, PEERS, latencies
 
@@ -165,7 +167,8 @@ class Comparisons:
 
     def _ours(self, bundle):
         path = getattr(self.options, bundle).resolve()
-        return Setup("hpnet", path, opened(path).manifest.precisions[0])
+        device = self.options.device
+        return Setup("hpnet", path, served_on(device, opened(path).manifest.precisions)[0], device)
 
     def _peers(self, setup):
         return [replace(setup, server=name) for name in self.options.peers]
@@ -184,7 +187,7 @@ class Comparisons:
         return what, measured, f"{target}x" if target else "-", target and ratio >= target
 
     def _in_process(self, setup):
-        predictor = Predictor(Model.load(setup.path, "cpu"), resolved(setup))
+        predictor = Predictor(Model.load(setup.path, setup.device), resolved(setup))
         times = []
         for image in 2 * self.images(LONE):
             start = time.perf_counter()
@@ -206,6 +209,24 @@ def _on(kind, *setups):
     return [(setup, kind) for setup in setups]
 
 
+def parse_with_load_options(parser, device, peers):
+    add = parser.add_argument
+    add("--device", choices=["cpu", "cuda"], default=device, help="for hpnet and the peers")
+    add("--peers-python", type=Path, default=Path(sys.executable))
+    add("--peers", nargs="+", choices=PEERS, default=peers, help="the last runs any extra rows")
+    add("--seconds", type=float, default=8, help="the least that a server is timed for")
+    add("--warm-up", type=float, default=1.5, help="seconds")
+    add(
+        "--images", type=int, default=400, help="photos; a tenth as many at 12 MP, 5 times at 28x28"
+    )
+    options = parser.parse_args()
+    try:
+        pick_device(options.device)
+    except DeviceError as error:
+        sys.exit(f"{error}\nHere, `--device cpu` runs all of this on the CPU.")
+    return options
+
+
 def parse():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -217,21 +238,8 @@ def parse():
     add("--tiny", type=Path, help="a bundle for 28x28 images")
     add("--photos", type=Path, help="labelled photos of about 500 px that no bundle has seen")
     add("--tiny-images", type=Path, help="the data set of --tiny")
-    add("--peers-python", type=Path, default=Path(sys.executable))
-    add(
-        "--peers",
-        nargs="+",
-        choices=PEERS,
-        default=list(PEERS),
-        help="the last also runs the extra rows",
-    )
     add("--only", nargs="+", choices=NEEDS, help="the comparisons to run")
-    add("--seconds", type=float, default=8, help="the least that a server is timed for")
-    add("--warm-up", type=float, default=1.5, help="seconds")
-    add(
-        "--images", type=int, default=400, help="photos; a tenth as many at 12 MP, 5 times at 28x28"
-    )
-    options = parser.parse_args()
+    options = parse_with_load_options(parser, device="cpu", peers=list(PEERS))
     possible = [name for name, needs in NEEDS.items() if all(getattr(options, n) for n in needs)]
     for name in options.only or ([] if possible else NEEDS):
         if name not in possible:
@@ -252,7 +260,8 @@ def main():
             results = measure(setup, {k: bench.images(k) for k in kinds}, options, Path(work))
             bench.results |= {(setup, kind): result for kind, result in results.items()}
 
-    print(f"{CORES} cores. Accuracy is among accepted images, and memory is PSS.\n")
+    print(f"{CORES} cores, device {options.device}.", end=" ")
+    print("Accuracy is among accepted images, and memory is PSS.\n")
     for kind in (PHOTOS, LARGE, TINY):
         if setups := [setup for setup, each in wanted if each == kind]:
             size = np.mean([len(image.data) for image in bench.images(kind)]) / 1000

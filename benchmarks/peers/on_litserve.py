@@ -21,6 +21,7 @@ class Classifier(litserve.LitAPI):
 if __name__ == "__main__":
     wait = 0.001 if CONFIG.batch > 1 else 0
     api = Classifier(max_batch_size=CONFIG.batch, batch_timeout=wait, api_path="/classify")
+    # The pipeline picks the device. To LitServe, a worker for each core is all that matters.
     server = litserve.LitServer(
         api, accelerator="cpu", workers_per_device=CONFIG.workers, fast_queue=True
     )

@@ -1,6 +1,7 @@
 """Mosec: one stage with a worker for each core, and batches for small models.
 
-Its docs split decoding from inference to feed a GPU. On a CPU that would only add a copy.
+Its docs split decoding from inference to feed a GPU. On a CPU that would only add a copy. On a
+GPU it is not done here, so that figure may understate Mosec.
 """
 
 import sys

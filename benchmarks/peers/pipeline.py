@@ -15,6 +15,12 @@ import onnxruntime as ort
 from PIL import Image, ImageOps
 
 CONFIG = SimpleNamespace(**json.loads(os.environ["PEER_CONFIG"]))
+PROVIDER, SETTINGS = "CPUExecutionProvider", {}
+if CONFIG.device == "cuda":
+    ort.preload_dlls()
+    # Batches vary in size, and the default search would time every algorithm for each size.
+    PROVIDER = "CUDAExecutionProvider"
+    SETTINGS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
 
 
 class Network:
@@ -22,7 +28,10 @@ class Network:
         options = ort.SessionOptions()
         options.intra_op_num_threads = 1  # there is a worker for each core
         file = Path(CONFIG.bundle, stage["files"][CONFIG.precision])
-        self.session = ort.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        self.session = ort.InferenceSession(file, options, providers=[(PROVIDER, SETTINGS)])
+        if PROVIDER not in self.session.get_providers():
+            raise RuntimeError(f"{PROVIDER} did not load. Install onnxruntime-gpu[cuda,cudnn].")
+        self.session.disable_fallback()
         self.inputs = [each.name for each in self.session.get_inputs()]
         self.outputs = [each.name for each in self.session.get_outputs()]
         self.way = stage["preprocess"] and Way(**stage["preprocess"])
