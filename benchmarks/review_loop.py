@@ -11,12 +11,12 @@ import subprocess
 from pathlib import Path
 
 import httpx2
-from runs import HPNET, print_table, trained
 
 from hpnet import Client
 from hpnet_service.server import running
 from hpnet_service.settings import Settings
 from hpnet_training import datasets
+from runs import HPNET, print_table, trained
 
 TOKEN = "the-admin-token-of-a-benchmark"
 
