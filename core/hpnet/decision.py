@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpnet.answers import Answer, Guess, Reason
-from hpnet.images import Pixels, decode
+from hpnet.images import Decoded, Pixels, decode
 from hpnet.manifest import Manifest, Precision
 from hpnet.policy import Policy, rejects
 from hpnet.records import Bools, Floats, Ints, Records
@@ -19,7 +19,7 @@ from hpnet.runtime import Device, Graph, Tensors, Uploaded, Uploader
 
 TOP = 5
 
-Views = tuple[Pixels, ...]
+Views = tuple[Pixels, ...] | Decoded
 """One image, as each network wants it."""
 Observer = Callable[[str, int, float], None]
 """Is told each stage's name, how many images it ran on, and its seconds."""
@@ -127,7 +127,8 @@ class Networks:
         self.batch_size = self.batches[-1] if self.batches else int(np.clip(8 / each, 1, 64))
 
     def decode(self, data: bytes) -> Views:
-        return decode(data, self._wanted)
+        # A GPU must not wait for a resize, so there the decoding threads do them all.
+        return (decode if self.batches else Decoded)(data, self._wanted)
 
     def decide(
         self, images: Sequence[Views], policy: Policy, observe: Observer | None = None

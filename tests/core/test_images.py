@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from hpnet.errors import ImageError
-from hpnet.images import decode, inspect, picture, read
+from hpnet.images import Decoded, decode, inspect, picture, read
 from hpnet.preprocess import Preprocess
 from image_files import difference, encoded, exif, photo, profile, quadrants, seen, stored
 from shared_data import shared
@@ -270,3 +270,13 @@ def test_a_real_iphone_photo():
     assert image.shape == (64, 50, 3)
     violet = image[:, :, 2] - image[:, :, 1]
     assert violet[32:].mean() > violet[:32].mean() + 10  # The flowers are in the lower half.
+
+
+@pytest.mark.parametrize("side", [300, 2400])
+def test_a_resize_that_is_put_off_gives_the_same_pixels(side):
+    coarse = np.random.default_rng(0).integers(256, size=(9, 9, 3), dtype=np.uint8)
+    data = read(Image.fromarray(coarse).resize((side, side // 2)))
+    wanted = [Preprocess(height=n, width=n) for n in (64, 48)]
+    late = Decoded(data, wanted)
+    for index in (1, 0, 1):
+        assert np.array_equal(late[index], decode(data, [wanted[index]])[0])

@@ -1,6 +1,6 @@
 """The one decoder that training, the command line, the library and the server share."""
 
-from hpnet.images.decoder import Header, Pixels, decode, inspect, picture
+from hpnet.images.decoder import Decoded, Header, Pixels, decode, inspect, picture
 from hpnet.images.formats import MAX_BYTES, MAX_JPEG_PIXELS, MAX_PIXELS
 from hpnet.images.sources import read
 
@@ -8,6 +8,7 @@ __all__ = [
     "MAX_BYTES",
     "MAX_JPEG_PIXELS",
     "MAX_PIXELS",
+    "Decoded",
     "Header",
     "Pixels",
     "decode",

@@ -3,8 +3,9 @@
 A bundle is calibrated on the exact pixels that come out of here: see `Preprocess.version`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ _WHOLE_FRAME = (0.0, 0.0, 1.0, 1.0)
 _FILTERS = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BICUBIC}
 _LEAST_DECODED_SIDE = 256
 """A JPEG is not reduced below this, so that all networks up to this size share one decoding."""
+_MOST_KEPT_PIXELS = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,21 +48,52 @@ def decode(data: bytes, wanted: Sequence[Preprocess]) -> tuple[Pixels, ...]:
     An entry's pixels never depend on the other entries, so a network sees the same image in
     training and in any bundle. For that, a JPEG is decoded again if one entry needs it larger.
     """
-    name = identify(data).name
-    with Reading(name):
-        reader = READERS[name](data)
-        frames: dict[int, Image.Image] = {}
-        arrays: dict[Preprocess, Pixels] = {}
-        for way in dict.fromkeys(wanted):
-            resized, box = _crop(reader.size, way)
-            reduction = _reduction(reader, resized)
-            if reduction not in frames:
-                frames[reduction] = reader.load(reduction)
-            size = way.width, way.height
-            image = _render(reader, frames[reduction], reduction, box, size, _FILTERS[way.resample])
-            image = _in_mode(image, "L" if way.channels == 1 else "RGB")
-            arrays[way] = np.frombuffer(image.tobytes(), np.uint8).reshape(way.shape)
-    return tuple(arrays[way] for way in wanted)
+    return tuple(Decoded(data, wanted))
+
+
+class Decoded:
+    """What `decode` gives, except that a small picture is resized for an entry when it is read.
+
+    Most images never reach the costly network. Damage is still found at once.
+    """
+
+    def __init__(self, data: bytes, wanted: Sequence[Preprocess]) -> None:
+        self._name, self._wanted = identify(data).name, wanted
+        self._made: dict[Preprocess, Pixels] = {}
+        self._put_off: dict[Preprocess, Callable[[], Pixels]] = {}
+        with Reading(self._name):
+            reader = READERS[self._name](data)
+            frames: dict[int, Image.Image] = {}
+            for way in dict.fromkeys(wanted):
+                resized, box = _crop(reader.size, way)
+                reduction = _reduction(reader, resized)
+                if reduction not in frames:
+                    frames[reduction] = reader.load(reduction)
+                frame = frames[reduction]
+                make = partial(_pixels, reader, frame, reduction, box, way)
+                if self._made and frame.width * frame.height <= _MOST_KEPT_PIXELS:
+                    self._put_off[way] = make
+                else:
+                    self._made[way] = make()
+
+    def __iter__(self) -> Iterator[Pixels]:
+        return (self[index] for index in range(len(self._wanted)))
+
+    def __getitem__(self, index: int) -> Pixels:
+        way = self._wanted[index]
+        if self._put_off and (make := self._put_off.pop(way, None)):
+            with Reading(self._name):
+                self._made[way] = make()
+        return self._made[way]
+
+
+def _pixels(
+    reader: Reader, frame: Image.Image, reduction: int, box: Box, way: Preprocess
+) -> Pixels:
+    size = way.width, way.height
+    image = _render(reader, frame, reduction, box, size, _FILTERS[way.resample])
+    image = _in_mode(image, "L" if way.channels == 1 else "RGB")
+    return np.frombuffer(image.tobytes(), np.uint8).reshape(way.shape)
 
 
 def picture(data: bytes, longest: int) -> Image.Image:
