@@ -53,7 +53,8 @@ def main():
     parser.add_argument("--served", type=int, help="how many of the rest to serve; all by default")
     args = parser.parse_args()
     work, whole = args.work, datasets.load(args.data)
-    images = [*whole.train, *whole.validation, *whole.calibration]
+    # Splits follow from content, so the part must draw on all three to get splits of its own.
+    images = sorted([*whole.train, *whole.validation, *whole.calibration], key=lambda s: s.name)
     part, traffic = save(images[: args.first], work / "part"), images[args.first :][: args.served]
     flags = ["--target-error", "2%", "--no-int8"]
 

@@ -14,7 +14,7 @@ GIVEN_UP = 0.015
 """The share of real images that lies beyond the limit of familiarity."""
 GIVEN_UP_FROM_SCRATCH = 0.003
 """A network that knows only the user's classes can tell less from distance, so less is spent."""
-EMPTY_FRAMES = 384
+EMPTY_FRAMES = 512
 
 
 def empty_frame(number: int, side: int) -> bytes:
@@ -29,8 +29,8 @@ def empty_frame(number: int, side: int) -> bytes:
             pixels = np.broadcast_to(colour, shape)
         case 1:
             pixels = random.uniform(0, 256, shape)
-        case _:
-            pixels = colour + random.normal(0, 2 ** random.uniform(0, 7), shape)
+        case _:  # from a sensor's grain to static that is clipped to black and white
+            pixels = colour + random.normal(0, 2 ** random.uniform(0, 11), shape)
     buffer = io.BytesIO()
     frame = Image.fromarray(pixels.clip(0, 255).astype(np.uint8).squeeze())
     frame.save(buffer, random.choice(["BMP", "JPEG"]))
