@@ -122,9 +122,9 @@ class Networks:
         self._upload = Uploader(device) if shared else None
         self._costs = manifest.costs
         self._reviewed = np.isin(manifest.classes, manifest.always_review)
-        # On a CPU, a batch only saves overhead, so it is kept to a few milliseconds of work.
+        # On a CPU, a batch saves overhead and reading the weights again; a few images get all that.
         each = sum(stage.milliseconds for stage in stages)
-        self.batch_size = self.batches[-1] if self.batches else int(np.clip(8 / each, 1, 64))
+        self.batch_size = self.batches[-1] if self.batches else int(np.clip(100 / each, 1, 64))
 
     def decode(self, data: bytes) -> Views:
         # A GPU must not wait for a resize, so there the decoding threads do them all.

@@ -33,8 +33,10 @@ class Trunk(nn.Module):
         super().__init__()
         self.name, self.body, self.preprocess = name, body, preprocess
         self.pretrained = name not in SCRATCH
-        self.register_buffer("mean", 255 * torch.tensor(mean)[:, None, None])
-        self.register_buffer("deviation", 255 * torch.tensor(deviation)[:, None, None])
+        # For a whole row of pixels: ONNX Runtime is slow to broadcast over three values at a time.
+        row = torch.ones(preprocess.width, preprocess.channels)
+        self.register_buffer("mean", (255 * torch.tensor(mean) * row).flatten())
+        self.register_buffer("deviation", (255 * torch.tensor(deviation) * row).flatten())
         self.width: int = self.apply_to(np.zeros((1, *preprocess.shape), np.uint8)).shape[1]
 
     def apply_to(self, images: Pixels) -> Floats:
@@ -42,9 +44,8 @@ class Trunk(nn.Module):
             return np.asarray(self.eval()(torch.from_numpy(images)))
 
     def forward(self, image: Tensor) -> Tensor:
-        features: Tensor = self.body(
-            (image.float().permute(0, 3, 1, 2) - self.mean) / self.deviation
-        )
+        rows = (image.float().flatten(2) - self.mean) / self.deviation
+        features: Tensor = self.body(rows.reshape(-1, *self.preprocess.shape).permute(0, 3, 1, 2))
         return features
 
 
