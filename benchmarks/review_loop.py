@@ -74,8 +74,9 @@ def main():
         got = json.loads(done.stdout) if done.returncode == 0 else {}
         rates = ("accuracy", "coverage", "selective_error")
         rows.append([name, labels, *(f"{got[r]:.1%}" if got else "not certified" for r in rates)])
+        rows[-1].append(f"{1000 * got['aurc']:.1f}" if got else "-")
     print(f"Served {len(traffic):,} images.")
-    print_table(["Bundle", "New labels", "Accuracy", "Coverage at 2%", "Error"], rows)
+    print_table(["Bundle", "New labels", "Accuracy", "Coverage at 2%", "Error", "AURC"], rows)
 
 
 if __name__ == "__main__":

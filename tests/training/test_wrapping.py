@@ -7,11 +7,12 @@ from onnx import numpy_helper
 from PIL import Image
 
 from dataset_files import save
-from hpnet import Predictor
+from hpnet import Client, Predictor
 from hpnet.errors import TrainingError
 from hpnet.runtime import Graph
 from hpnet_training.descriptions import Wishes, find_aliases, read_labels, read_wishes
 from hpnet_training.foreign import adapt
+from serving import serve
 from shapes import hpnet
 
 # BGR, NHWC, a fixed batch of one, an old operator set, probabilities: the brightest channel wins.
@@ -64,7 +65,8 @@ def test_accepted_labels_stay_the_models_own(home, tmp_path):
     assert set(predictor.model.bundle.manifest.routes[-1].files.values()) == {"costly-float32.onnx"}
     pictures = [picture(seed) for seed in range(1000, 1300)]
     own = [NAMES[each.mean(axis=(0, 1)).argmax()] for each in pictures]
-    answers = [answer.label for answer in predictor.predict_many(pictures)]
+    with serve(tmp_path, bundle=tmp_path / "b") as server, Client(server.url) as client:
+        answers = [answer.label for answer in client.predict_many(pictures)]
     assert all(label in (None, theirs) for label, theirs in zip(answers, own, strict=True))
     wrong = np.array([label != NAMES[seed % 3] for seed, label in enumerate(own, 1000)])
     rejected = np.array([label is None for label in answers])
