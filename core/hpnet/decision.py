@@ -1,6 +1,6 @@
 """The way of an image through the networks: HP-Net, threshold, chooser, classifier, second look."""
 
-import os
+import ssl
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +18,9 @@ from hpnet.routing import choose
 from hpnet.runtime import Device, Graph, Tensors, Uploaded, Uploader
 
 TOP = 5
+_MILLISECONDS_A_THREAD = 1.5
+_MOST_THREADS = 4
+"""Waking more threads for one image costs what they save."""
 
 Views = tuple[Pixels, ...] | Decoded
 """One image, as each network wants it."""
@@ -38,7 +41,7 @@ class Decision:
     def answer(self, model: str, policy: Policy, policy_version: int = 0) -> Answer:
         accepted = self.reason is None
         return Answer(
-            id=os.urandom(16).hex(),
+            id=ssl.RAND_bytes(16).hex(),  # os.urandom would give up the GIL
             status="accepted" if accepted else "rejected",
             label=self.guesses[0].label if accepted else None,
             confidence=self.guesses[0].confidence if accepted else None,
@@ -114,6 +117,7 @@ class Networks:
         self.manifest, self.precision, self.device = manifest, precision, device
         stages = manifest.stages
         self._graphs = [Graph(read(s.files[precision]), device, threads, batches) for s in stages]
+        self._read, self._wide = read, self._graphs
         self.batches = self._graphs[0].batches
         self._wanted = list(dict.fromkeys(s.preprocess for s in stages if s.preprocess))
         self._view = [self._wanted.index(s.preprocess) if s.preprocess else None for s in stages]
@@ -126,18 +130,37 @@ class Networks:
         each = sum(stage.milliseconds for stage in stages)
         self.batch_size = self.batches[-1] if self.batches else int(np.clip(100 / each, 1, 64))
 
+    def widen(self, cores: int) -> None:
+        """Open the slower graphs once more, on several threads, for `decide(alone=True)`.
+
+        Those threads don't survive a fork.
+        """
+        wide = list(self._graphs)
+        for index, stage in enumerate(self.manifest.stages):
+            threads = min(cores, _MOST_THREADS, round(stage.milliseconds / _MILLISECONDS_A_THREAD))
+            if threads > 1 and not self.batches:
+                wide[index] = Graph(self._read(stage.files[self.precision]), self.device, threads)
+        self._wide = wide
+
     def decode(self, data: bytes) -> Views:
         # A GPU must not wait for a resize, so there the decoding threads do them all.
         return (decode if self.batches else Decoded)(data, self._wanted)
 
     def decide(
-        self, images: Sequence[Views], policy: Policy, observe: Observer | None = None
+        self,
+        images: Sequence[Views],
+        policy: Policy,
+        observe: Observer | None = None,
+        alone: bool = False,
     ) -> list[Decision]:
-        """Decide each image, running only the networks that its decision needs."""
+        """Decide each image, running only the networks that its decision needs.
+
+        `alone` says that nothing else wants the cores.
+        """
         if not images:
             return []
         uploaded = self._uploaded(images)
-        seen = self._run(0, images, uploaded, None, observe)
+        seen = self._run(0, images, uploaded, None, observe, alone)
         gate, unfamiliar, shortfall = first_look(seen)
         routes = choose(shortfall, self._costs, policy.price)
         routes[rejects(gate, policy.threshold)] = -1
@@ -153,7 +176,7 @@ class Networks:
                 context = seen["context"][rows] if "context" in seen else None
                 picked = None if uploaded is None else uploaded[rows]
                 routed = [images[row] for row in rows.tolist()]
-                said = self._run(1 + route, routed, picked, context, observe)
+                said = self._run(1 + route, routed, picked, context, observe, alone)
                 answers, hardness = second_look(hardness, said, self._reviewed)
                 name, chances = self.manifest.routes[route].name, said["probabilities"]
                 reasons = ["always_review" if r else "uncertain" for r in self._reviewed[answers]]
@@ -184,6 +207,7 @@ class Networks:
         uploaded: Uploaded | None,
         context: Floats | None,
         observe: Observer | None,
+        alone: bool = False,
     ) -> Mapping[str, NDArray[Any]]:
         start = time.perf_counter()
         feed: dict[str, NDArray[Any] | Uploaded] = {} if context is None else {"context": context}
@@ -193,7 +217,7 @@ class Networks:
         elif view is not None:
             lone = len(images) == 1
             feed["image"] = images[0][view][None] if lone else np.stack([v[view] for v in images])
-        results = self._graphs[stage](feed)
+        results = (self._wide if alone else self._graphs)[stage](feed)
         if observe:
             observe(self.manifest.stages[stage].name, len(images), time.perf_counter() - start)
         return results

@@ -205,8 +205,9 @@ class Scheduler:
         start, serving = time.perf_counter(), batch[0].serving
         results: Sequence[Result]
         try:
-            views = [job.views for job in batch]
-            results = serving.model.networks.decide(views, serving.policy, self._metrics.stage)
+            results = serving.model.networks.decide(
+                [job.views for job in batch], serving.policy, self._metrics.stage, self.pending == 1
+            )
         except Exception as error:
             results = [error] * len(batch)
         each = (time.perf_counter() - start) / len(batch)

@@ -3,14 +3,14 @@
 import logging
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from starlette.requests import Request
 
 from hpnet.answers import Answer
 from hpnet.cores import usable_cores
 from hpnet.decision import Decision
-from hpnet.errors import ImageError
+from hpnet.errors import BundleError, ImageError
 from hpnet.images import MAX_PIXELS
 from hpnet_service.auth import Access, Role
 from hpnet_service.database import Database
@@ -40,10 +40,12 @@ class Service:
         self.database = Database(settings)
         self.access = Access(settings, self.database)
         self.metrics = Metrics(siblings.metrics_dir)
-        self.replica = Replica(serving, Ledger(self.database), Shelf(settings), siblings)
+        cores, on_gpu = siblings.share(usable_cores()), serving.model.networks.device == "cuda"
+        with suppress(BundleError):  # a worker that replaces another may outlive the files
+            serving.model.networks.widen(cores)
+        self.replica = Replica(serving, Ledger(self.database), Shelf(settings, cores), siblings)
         self.review = Desk(self.database, settings, self.metrics, self.replica)
         self.intake = Intake(siblings.share(settings.max_upload_mib * 2**20))
-        cores, on_gpu = siblings.share(usable_cores()), serving.model.networks.device == "cuda"
         capacity = Capacity(
             threads=cores + GPU_LANES if on_gpu else cores,
             lanes=GPU_LANES if on_gpu else cores,

@@ -19,7 +19,9 @@ def starter() -> Path:
 
 
 class Shelf:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, cores: int = 1) -> None:
+        """`cores` is how many a lone image may use."""
+        self._cores = cores
         self._folder = settings.models_dir.absolute()
         self._given = settings.bundle
         self._device = settings.device
@@ -56,4 +58,6 @@ class Shelf:
 
     def load(self, path: Path) -> Model:
         """Verified and warm: the known answers run at every batch size that a GPU will see."""
-        return Model.load(path, self._device)
+        model = Model.load(path, self._device)
+        model.networks.widen(self._cores)
+        return model

@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import onnx
 import onnxruntime as ort
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -189,3 +190,14 @@ def test_the_gpu_path_decides_alike_from_one_upload(model, monkeypatch):
             (pytest.approx(d.hardness), d.reason, d.route, d.guesses[0].label) for d in theirs
         ]
     assert sorted(uploads) == sorted(map(len, batches))
+
+
+def test_an_image_alone_gets_more_threads_and_the_same_decision(model):
+    slow = model.bundle.manifest.hpnet.model_copy(update={"milliseconds": 10})
+    networks, chosen = variant(model, {}, hpnet=slow), policy(model, 0.5, 0.4)
+    images = views(np.random.default_rng(0).integers(0, 256, (30, 3)))
+    before = {thread.id for thread in psutil.Process().threads()}
+    networks.widen(cores=3)
+    assert len({thread.id for thread in psutil.Process().threads()} - before) == 2
+    for image in images:
+        assert networks.decide([image], chosen, alone=True) == networks.decide([image], chosen)
