@@ -37,7 +37,8 @@ class Metrics:
         if shared_dir:
             # The library chooses on import, which is before the number of workers is known.
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(shared_dir)
-            values.ValueClass = values.MultiProcessValue()  # type: ignore[no-untyped-call]
+            pid = os.getpid()  # by default it asks the kernel again at every count
+            values.ValueClass = values.MultiProcessValue(lambda: pid)  # type: ignore[no-untyped-call]
             self._exposed = CollectorRegistry()
             multiprocess.MultiProcessCollector(self._exposed)  # type: ignore[no-untyped-call]
 

@@ -8,6 +8,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
@@ -96,6 +97,11 @@ def _work(
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     logs.configure(settings.log_level)
+    if sys.platform == "linux":
+        # A thread that wakes then lets the running one finish its turn, so requests are read in
+        # bursts and don't each evict a network from the cache. A sandbox may forbid it.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     own = listeners[siblings.index]
     for listener in listeners:
         if listener is not own:

@@ -5,7 +5,9 @@ program has registered, and can admit a 200 MP JPEG only if its limit is lifted 
 """
 
 import io
+import re
 import struct
+import zlib
 from collections.abc import Callable
 from functools import cache
 
@@ -17,6 +19,11 @@ from hpnet.images.reading import Whole
 
 _TIFF_METADATA_SIZES = {1: 1, 2: 1, 5: 8, 7: 1, 10: 8}
 """Bytes for each value of the field types that hold text, fractions and blobs."""
+_BARE_PNG = re.compile(
+    rb".{8}\0\0\0\rIHDR(?P<size>(?!\0{4}).{4}(?!\0{4}).{4})\x08(?P<colour>[\0\2])\0\0\0.{4}"
+    rb"(?P<length>.{4})IDAT",
+    re.DOTALL,
+)
 
 
 class Reader:
@@ -122,6 +129,32 @@ class _Png(Reader):
         same = np.asarray(self.file) == np.array([value >> 8 for value in key], np.uint8)
         same &= np.asarray(low) == np.array([value & 255 for value in key], np.uint8)
         return Image.fromarray(same.all(axis=2))
+
+
+class _BarePng(Reader):
+    """Nothing but 8-bit pixels. For a tiny image, Pillow's parser takes longer than they do."""
+
+    orientation, profile = 1, None
+
+    def __init__(self, header: re.Match[bytes], pixels: bytes) -> None:
+        self.size = self.stored_size = struct.unpack(">II", header["size"])
+        formats.check_pixels(*self.size)
+        self._mode, self._pixels = "L" if header["colour"] == b"\0" else "RGB", pixels
+
+    @property
+    def grey(self) -> bool:
+        return self._mode == "L"
+
+    def load(self, reduction: int) -> Image.Image:
+        return Image.frombytes(self._mode, self.size, self._pixels, "zip", self._mode)
+
+
+def _png(data: bytes) -> Reader:
+    if (header := _BARE_PNG.match(data)) and zlib.crc32(data[12:29]).to_bytes(4) == data[29:33]:
+        end = header.end() + int.from_bytes(header["length"])
+        if data.startswith(b"IEND", end + 8) and data.find(b"eXIf", end) < 0:
+            return _BarePng(header, data[header.end() : end])
+    return _Png(data)
 
 
 class _Bmp(Reader):
@@ -243,9 +276,9 @@ class _Heic(Reader):
         return colour.flatten(frames[frames.primary_index].to_pillow())
 
 
-READERS: dict[str, type[Reader]] = {
+READERS: dict[str, Callable[[bytes], Reader]] = {
     formats.JPEG.name: _Jpeg,
-    formats.PNG.name: _Png,
+    formats.PNG.name: _png,
     formats.BMP.name: _Bmp,
     formats.GIF.name: _Gif,
     formats.WEBP.name: _Webp,

@@ -3,13 +3,15 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from hpnet.answers import Answer, Guess
 from hpnet_service import tables
+from hpnet_service.database import Database
 from hpnet_service.review import audits, classes, labels
 from hpnet_service.review.store import SYSTEM, Lane, Store, Transaction
 from hpnet_service.serving import Serving
@@ -65,6 +67,13 @@ def admit(store: Store, arrivals: Sequence[Arrival]) -> list[Admitted]:
     return admitted
 
 
+@lru_cache(16)  # building a statement takes longer than running it
+def _insert(database: Database, table: sa.Table) -> sa.Insert:
+    insert = database.insert(table)
+    # An image may be there already, under another class list.
+    return insert.on_conflict_do_nothing() if table is tables.images else insert
+
+
 @dataclass
 class _Group:
     """New rows are gathered, so that a group takes a statement for each table, not each image."""
@@ -101,10 +110,7 @@ class _Group:
 
     def flush(self) -> None:
         for table, rows in self.rows.items():
-            insert = self.store.database.insert(table)
-            if table is tables.images:  # it may be there already, under another class list
-                insert = insert.on_conflict_do_nothing()
-            self.transaction.connection.execute(insert, rows)
+            self.transaction.connection.execute(_insert(self.store.database, table), rows)
         self.rows.clear()
 
     def _full(self, size: int) -> bool:
@@ -139,7 +145,10 @@ class _Group:
                 "ticket": ticket,
                 "place": Lane.of(audit).place(ticket),
                 "queued_at": self.transaction.now,
-                "suggestions": [asdict(guess) for guess in arrival.guesses],
+                "suggestions": [
+                    {"label": guess.label, "confidence": guess.confidence}
+                    for guess in arrival.guesses
+                ],
                 "reason": arrival.answer.reason,
                 "hardness": arrival.answer.hardness,
                 "reference": arrival.answer.reference,

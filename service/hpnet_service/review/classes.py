@@ -11,6 +11,8 @@ from hpnet_service.review.documents import ClassList
 from hpnet_service.review.store import Store, Transaction
 from hpnet_service.tables import class_lists
 
+_KEPT = sa.select(class_lists.c.id).where(class_lists.c.id == sa.bindparam("key"))
+
 
 @lru_cache(8)
 def class_list_id(classes: tuple[str, ...]) -> str:
@@ -20,7 +22,7 @@ def class_list_id(classes: tuple[str, ...]) -> str:
 
 def keep(transaction: Transaction, classes: tuple[str, ...]) -> None:
     key, connection = class_list_id(classes), transaction.connection
-    if not connection.scalar(sa.select(class_lists.c.id).where(class_lists.c.id == key)):
+    if not connection.scalar(_KEPT, {"key": key}):
         connection.execute(class_lists.insert(), {"id": key, "classes": classes})
 
 

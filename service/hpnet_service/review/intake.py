@@ -20,6 +20,8 @@ from hpnet_service.serving import Serving
 _GROUP_IMAGES = 512
 _GROUP_BYTES = 8 * 2**20
 """Reviewers wait for the same lock, so a group is kept short."""
+_GATHER_SECONDS = 0.025
+"""A commit costs as much as ten images in it, so under load the next one waits for company."""
 _PROBE_SECONDS = 0.25
 
 _Request = tuple[Sequence[Arrival], Future[list[Admitted] | None]]
@@ -110,6 +112,8 @@ class Intake:
                 break
         if group:
             self._commit(group)
+        if len(group) > 1:
+            self._stopped.wait(_GATHER_SECONDS)
         return request is not None
 
     def _commit(self, group: list[_Request]) -> None:

@@ -78,6 +78,7 @@ class Totals:
 
 _TOTALS = sa.select(*(totals.c[field.name] for field in fields(Totals)))
 _LOCK = _TOTALS.with_for_update()
+_SAVE = totals.update()
 _ITEM = sa.select(items).where(items.c.id == sa.bindparam("item")).with_for_update()
 _CHANGE = items.update().where(items.c.id == sa.bindparam("item"))
 # A replica that freezes with the lock must not stop the others for long.
@@ -119,7 +120,7 @@ class Store:
             after, webhooks = replace(before), self.settings.webhook_url is not None
             yield Transaction(connection, after, time.time(), webhooks)
             if after != before:
-                connection.execute(totals.update(), vars(after))
+                connection.execute(_SAVE, vars(after))
 
 
 def read_totals(connection: sa.Connection) -> Totals:
