@@ -5,21 +5,26 @@ import json
 import sys
 import time
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from timeit import timeit
 
+import numpy as np
 import uvloop
 
 import servers
-from hpnet import policy
+from hpnet import Predictor, policy
 from hpnet.bundle import Bundle
 from hpnet.errors import Uncertifiable
 from hpnet.intent import Change
+from hpnet.model import Model
 from hpnet.runtime import GPU_BATCHES, served_on
 from load import ClosedLoop, post
 from servers import CORES, PEERS, Window, latencies
 
 PHOTOS, LARGE, TINY, LONE = "500 px", "12 MP", "28x28", "lone"
+ROUNDS = 3
+"""How often two things take turns, where the machine's drift could decide between them."""
 QUEUE_OFF = {"HPNET_REVIEW": "off"}
 _CLIENTS_A_CORE = {PHOTOS: 8, LARGE: 8, TINY: 32}
 _PEER_BATCH = 16
@@ -79,10 +84,6 @@ class Result:
     megabytes: float
     answers: list[tuple[dict, str]]
     """The first answer for each image, with its true label."""
-    milliseconds: list[float]
-    """The latency of that first answer."""
-    working_seconds: float | None
-    """For lone requests to hpnet: its own timing of decoding and the networks."""
 
     HEADER = ("Requests/s", "p50 ms", "p99 ms", "Memory MB", "Accuracy", "Coverage", "Images")
     HEADER += ("Queued", "Not 200", "CPU: server + load")
@@ -113,6 +114,21 @@ class Result:
         ]
 
 
+@dataclass
+class Lone:
+    """Each image's median latency, with one request at a time."""
+
+    milliseconds: np.ndarray
+    in_process: np.ndarray
+    """Through `Predictor`, timed in turns with the server, since the machine's speed drifts."""
+    overhead: float | None
+    """By hpnet's own timers: the share of a request outside decoding and the networks."""
+
+    @property
+    def gaps(self):
+        return self.milliseconds - self.in_process
+
+
 def measure(setup, traffic, options, work):
     """Start the server once, and give a result for each kind of images in `traffic`."""
     start = time.monotonic()
@@ -120,10 +136,12 @@ def measure(setup, traffic, options, work):
         if setup.server == "hpnet" and server.get("/model").json()["precision"] != setup.precision:
             raise RuntimeError(f"hpnet fell back from the {setup.precision} files of {setup.path}.")
         results = {
-            kind: uvloop.run(_load(server, setup, kind, images, options))
+            kind: uvloop.run(
+                (_lone if kind == LONE else _load)(server, setup, kind, images, options)
+            )
             for kind, images in traffic.items()
         }
-    rates = ", ".join(f"{kind} {result.window.rate:.1f}/s" for kind, result in results.items())
+    rates = ", ".join(f"{k} {r.window.rate:.1f}/s" for k, r in results.items() if k != LONE)
     print(
         f"{setup.name}; {setup.model}: {rates} ({time.monotonic() - start:.0f} s)", file=sys.stderr
     )
@@ -166,29 +184,33 @@ def _preferring(path, precision, device, work):
 async def _load(server, setup, kind, images, options):
     """Warm up, then time at least `--seconds`, and go on until every image has been answered."""
     requests = [post(image.data) for image in images]
-    worked = None
-    if kind == LONE:  # the server is warm from the load before
-        before = _working_seconds(server, setup) if setup.server == "hpnet" else None
-        threads, start = server.thread_seconds(), time.perf_counter()
+    clients = max(_CLIENTS_A_CORE[kind] * CORES, _GPU_CLIENTS if setup.device == "cuda" else 0)
+    async with ClosedLoop(server.port, requests, clients) as load:
+        await asyncio.sleep(options.warm_up)
+        window = await Window.watch(server, load, options.seconds, _answered(load))
+        megabytes = server.megabytes()
+    if not window.good:
+        raise RuntimeError(f"{setup.name} failed on {kind} images: {load.replies[-1]}")
+    first = {reply.index: reply for reply in reversed(load.replies) if reply.status == 200}
+    answers = [(json.loads(reply.body), images[index].label) for index, reply in first.items()]
+    return Result(window, megabytes, answers)
+
+
+async def _lone(server, setup, kind, images, options):
+    requests, served, in_process = [post(image.data) for image in images], [], []
+    predictor = Predictor(Model.load(setup.path, setup.device), resolved(setup))
+    before = _timers(server, setup)
+    for _ in range(ROUNDS):
         async with ClosedLoop(server.port, requests, 1) as load:
             await Window.watch(server, load, 0, _answered(load))
-        window = Window(
-            load.replies, time.perf_counter() - start, server.thread_seconds() - threads, 0
-        )
-        worked = None if before is None else _working_seconds(server, setup) - before
-        megabytes = server.megabytes()
-    else:
-        clients = max(_CLIENTS_A_CORE[kind] * CORES, _GPU_CLIENTS if setup.device == "cuda" else 0)
-        async with ClosedLoop(server.port, requests, clients) as load:
-            await asyncio.sleep(options.warm_up)
-            window = await Window.watch(server, load, options.seconds, _answered(load))
-            megabytes = server.megabytes()
-    first = {reply.index: reply for reply in reversed(load.replies) if reply.status == 200}
-    if not window.good or (kind == LONE and len(first) < len(images)):
-        raise RuntimeError(f"{setup.name} failed on {kind} images: {load.replies[-1]}")
-    replies = [first[index] for index in sorted(first)]
-    answers = [(json.loads(reply.body), images[reply.index].label) for reply in replies]
-    return Result(window, megabytes, answers, [reply.milliseconds for reply in replies], worked)
+        replies = load.replies[: len(images)]
+        if [reply.status for reply in replies] != [200] * len(images):
+            raise RuntimeError(f"{setup.name} failed on {kind} images: {load.replies[-1]}")
+        served.append([reply.milliseconds for reply in replies])
+        in_process.append([timeit(partial(predictor.predict, i.data), number=1) for i in images])
+    working, whole = _timers(server, setup) - before
+    overhead = 1 - working / whole if whole else None
+    return Lone(np.median(served, axis=0), 1000 * np.median(in_process, axis=0), overhead)
 
 
 def _answered(load):
@@ -196,7 +218,10 @@ def _answered(load):
     return lambda: len(load.replies) >= len(load.requests) or time.monotonic() > deadline
 
 
-def _working_seconds(server, setup):
-    seconds = server.metric("hpnet_stage_seconds_sum", "stage")
-    networks = [stage.name for stage in opened(setup.path).manifest.stages]
-    return sum(seconds.get(name, 0) for name in ["decode", *networks])
+def _timers(server, setup):
+    """The seconds that hpnet has spent in decoding and the networks, and in whole requests."""
+    if setup.server != "hpnet":
+        return np.zeros(2)
+    stages = server.metric("hpnet_stage_seconds_sum", "stage")
+    working = sum(seconds for name, seconds in stages.items() if name != "queue")
+    return np.array([working, server.metric("hpnet_request_seconds_sum", "handler")["/classify"]])

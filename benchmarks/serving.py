@@ -11,7 +11,6 @@ progress to standard error. It needs Linux; `taskset` in front chooses the cores
 import argparse
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -20,11 +19,9 @@ import numpy as np
 
 import servers
 import traffic
-from contest import LARGE, LONE, PHOTOS, TINY, Result, Setup, measure, opened, resolved
-from hpnet import Predictor
+from contest import LARGE, LONE, PHOTOS, ROUNDS, TINY, Result, Setup, measure, opened, resolved
 from hpnet.errors import DeviceError
 from hpnet.intent import Change
-from hpnet.model import Model
 from hpnet.runtime import pick_device, served_on
 from runs import print_table
 from servers import CORES, PEERS, latencies
@@ -42,6 +39,8 @@ NEEDS = {
     "queue": ["default", "photos"],
     "sources": ["photos"],
 }
+_CLOSE = 0.15
+"""A ratio this near its target, on either side, is measured again in turns. The median stands."""
 
 
 class Comparisons:
@@ -51,8 +50,8 @@ class Comparisons:
     Resumed when all is measured, it yields rows of (what, measured, target, met).
     """
 
-    def __init__(self, options):
-        self.options, self.results = options, {}
+    def __init__(self, options, work):
+        self.options, self.work, self.results = options, work, {}
         self.images = cache(self._images)
 
     def pair(self):
@@ -80,10 +79,18 @@ class Comparisons:
         yield self._ratio("The default bundle, against the float32 pair", ours, theirs, 5)
 
     def photos(self):
-        yield from self._same_files("default", PHOTOS, 1)
+        ours = self._ours("default")
+        yield _on(PHOTOS, ours, *self._peers(ours))
+        self._profile(PHOTOS, ours, *self._peers(ours))
+        yield self._ratio(f"The same files, {PHOTOS}", ours, self._peers(ours), 1)
 
     def tiny(self):
-        yield from self._same_files("tiny", TINY, 1)
+        ours = self._ours("tiny")
+        off, theirs = replace(ours, queue=False), self._peers(ours)
+        yield _on(TINY, ours, off, *theirs)
+        self._profile(TINY, ours, off, *theirs)
+        yield self._ratio(f"The same files, {TINY}", ours, theirs, 1, TINY)
+        yield self._ratio("The same, storing nothing, like the peers", off, theirs, 1, TINY)
 
     def large(self):
         ours = self._ours("default")
@@ -99,35 +106,37 @@ class Comparisons:
         yield _on(PHOTOS, ours) + _on(LONE, ours)
         # Under load a stage's timer includes waiting for a core, so processor time is used.
         threads = self.results[ours, PHOTOS].window.threads
-        loaded = 1 - sum(seconds for _, seconds in threads.most_common(CORES)) / threads.total()
-        lone = self.results[ours, LONE]
-        alone = 1 - lone.working_seconds / lone.window.threads.total()
+        loaded, lone = 1 - _working(threads) / threads.total(), self.results[ours, LONE]
         for what, share in [
-            ("under load, outside the threads that decode and infer", loaded),
-            ("for lone requests, outside decoding and the networks", alone),
+            ("CPU time under load, outside the threads that decode and infer", loaded),
+            ("time of a lone request, outside decoding and the networks", lone.overhead),
         ]:
-            shown = f"{share:.1%}" if share > 0 else "unknown: the machine was busy"
-            yield f"Server CPU time {what}", shown, "under 5%", share < 0.05 if share > 0 else None
+            yield f"Server {what}", f"{share:.1%}", "under 5%", share < 0.05
 
     def lone(self):
         ours = self._ours("default")
-        theirs = self._peers(ours)
-        yield _on(PHOTOS, ours, *theirs) + _on(LONE, ours, *theirs)
-        times = {setup.name: self.results[setup, LONE].milliseconds for setup in [ours, *theirs]}
-        times["`Predictor`"] = self._in_process(ours)
-        rows = [[name, *latencies(ms), f"{np.mean(ms):.1f}"] for name, ms in times.items()]
-        print_table([f"A lone request: {ours.model}", "p50 ms", "p99 ms", "Mean ms"], rows)
+        setups = [ours, *self._peers(ours)]
+        yield _on(PHOTOS, *setups) + _on(LONE, *setups)
+        timed = {setup.name: self.results[setup, LONE] for setup in setups}
         # Image by image, since an image's route matters far more than its server.
-        gaps = {name: np.median(np.subtract(times["hpnet"], ms)) for name, ms in times.items()}
-        gap, what = gaps["`Predictor`"], "A lone request, median difference from"
-        yield f"{what} `Predictor`", f"{gap:+.2f} ms", "within 1 ms", gap <= 1
-        best = max((setup.name for setup in theirs), key=gaps.get)
-        yield (
-            f"{what} the quickest peer",
-            f"{gaps[best]:+.2f} ms ({best})",
-            "0 or less",
-            gaps[best] <= 0,
+        gaps = {name: np.median(each.gaps) for name, each in timed.items()}
+        print_table(
+            [f"A lone request: {ours.model}", "p50 ms", "p99 ms", "Mean ms", "Over `Predictor`"],
+            [
+                [
+                    n,
+                    *latencies(list(e.milliseconds)),
+                    f"{e.milliseconds.mean():.1f}",
+                    f"{gaps[n]:+.2f}",
+                ]
+                for n, e in timed.items()
+            ],
         )
+        gap, what = gaps.pop("hpnet"), "A lone request, median difference from"
+        yield f"{what} `Predictor`", f"{gap:+.2f} ms", "within 1 ms", gap <= 1
+        best = min(gaps, key=gaps.get)
+        gap -= gaps[best]
+        yield f"{what} the quickest peer", f"{gap:+.2f} ms ({best})", "0 or less", gap <= 0
 
     def queue(self):
         on = replace(self._ours("default"), change=Change(reject_rate=0.1))
@@ -160,10 +169,16 @@ class Comparisons:
         floats = replace(unrouted, precision="float32")
         return [self._peers(floats)[-1], floats, unrouted, ours]
 
-    def _same_files(self, bundle, kind, target):
-        ours = self._ours(bundle)
-        yield _on(kind, ours, *self._peers(ours))
-        yield self._ratio(f"The same files, {kind}", ours, self._peers(ours), target, kind)
+    def _profile(self, kind, *setups):
+        rows = []
+        for setup in setups:
+            window = self.results[setup, kind].window
+            working = _working(window.threads)
+            parts = working, window.threads.total() - working, window.generator_seconds
+            parts += (max(0, CORES * window.seconds - sum(parts)),)
+            rows.append([setup.name, *(f"{1e6 * each / len(window.good):,.0f}" for each in parts)])
+        parts = ["The busiest thread of each core", "Other threads", "The load", "Idle"]
+        print_table([f"{kind}, µs of a core for each request", *parts], rows)
 
     def _ours(self, bundle):
         path = getattr(self.options, bundle).resolve()
@@ -182,18 +197,16 @@ class Comparisons:
     def _ratio(self, what, ours, rivals, target, kind=PHOTOS):
         best = max(rivals, key=lambda setup: self._rate(setup, kind))
         ratio = self._rate(ours, kind) / self._rate(best, kind)
+        spread = ""
+        if target and abs(ratio / target - 1) < _CLOSE:
+            ratios = [self._again(ours, kind) / self._again(best, kind) for _ in range(ROUNDS)]
+            ratio, spread = np.median(ratios), f" ({min(ratios):.2f} to {max(ratios):.2f})"
         quality = [" at ".join(self.results[setup, kind].quality) for setup in (ours, best)]
-        measured = f"{ratio:.2f}x {best.name}; {' against '.join(quality)}"
+        measured = f"{ratio:.2f}x {best.name}{spread}; {' against '.join(quality)}"
         return what, measured, f"{target}x" if target else "-", target and ratio >= target
 
-    def _in_process(self, setup):
-        predictor = Predictor(Model.load(setup.path, setup.device), resolved(setup))
-        times = []
-        for image in 2 * self.images(LONE):
-            start = time.perf_counter()
-            predictor.predict(image.data)
-            times.append(1000 * (time.perf_counter() - start))
-        return times[len(times) // 2 :]
+    def _again(self, setup, kind):
+        return measure(setup, {kind: self.images(kind)}, self.options, self.work)[kind].window.rate
 
     def _images(self, kind):
         most = self.options.images
@@ -202,7 +215,12 @@ class Comparisons:
         if kind == PHOTOS:
             return traffic.labelled(self.options.photos, most)
         photos = self.images(PHOTOS)
-        return photos[: most // 2] if kind == LONE else traffic.enlarged(photos[: most // 10 + 1])
+        return photos[: most // 4] if kind == LONE else traffic.enlarged(photos[: most // 10 + 1])
+
+
+def _working(threads):
+    """The processor time of the threads that decode and infer."""
+    return sum(seconds for _, seconds in threads.most_common(CORES))
 
 
 def _on(kind, *setups):
@@ -251,14 +269,17 @@ def parse():
 def main():
     options = parse()
     servers.prepare()
-    bench = Comparisons(options)
+    with tempfile.TemporaryDirectory() as work:
+        compare(Comparisons(options, Path(work)), options)
+
+
+def compare(bench, options):
     comparisons = [getattr(bench, name)() for name in options.only]
     wanted = dict.fromkeys(need for comparison in comparisons for need in next(comparison))
-    with tempfile.TemporaryDirectory() as work:
-        for setup in dict.fromkeys(setup for setup, _ in wanted):
-            kinds = [kind for kind in (PHOTOS, LONE, LARGE, TINY) if (setup, kind) in wanted]
-            results = measure(setup, {k: bench.images(k) for k in kinds}, options, Path(work))
-            bench.results |= {(setup, kind): result for kind, result in results.items()}
+    for setup in dict.fromkeys(setup for setup, _ in wanted):
+        kinds = [kind for kind in (PHOTOS, LONE, LARGE, TINY) if (setup, kind) in wanted]
+        results = measure(setup, {k: bench.images(k) for k in kinds}, options, bench.work)
+        bench.results |= {(setup, kind): result for kind, result in results.items()}
 
     print(f"{CORES} cores, device {options.device}.", end=" ")
     print("Accuracy is among accepted images, and memory is PSS.\n")

@@ -117,15 +117,27 @@ def at_two_sizes(title, images, usual, features):
     print_table(header, [[name, *times] for name, times in rows.items()])
 
 
+def quickly_encoded(image, kind):
+    if kind == "HEIC":  # Pillow's plug-in only decodes
+        with tempfile.TemporaryDirectory() as folder:
+            image.save(source := Path(folder, "a.png"), compress_level=1)
+            encode = ["heif-enc", "-p", "preset=ultrafast", source, "-o", Path(folder, "a.heic")]
+            subprocess.run(encode, check=True, capture_output=True)
+            return encode[-1].read_bytes()
+    buffer = io.BytesIO()
+    image.save(buffer, kind, compress_level=1, method=0, speed=10)
+    return buffer.getvalue()
+
+
 def formats(bundle, photo):
     networks, rows = Predictor.load(bundle).model.networks, []
     small, large = (Image.open(io.BytesIO(p.data)) for p in [photo, *traffic.enlarged([photo])])
-    for kind in ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF"):
+    heic = ["HEIC"] if shutil.which("heif-enc") else []
+    for kind in ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", *heic):
         rows.append([kind])
         for image in (small, large):
-            buffer = io.BytesIO()
-            image.save(buffer, kind, compress_level=1, method=0, speed=10)
-            runs = [timed(lambda b=buffer: tuple(networks.decode(b.getvalue()))) for _ in range(3)]
+            data = quickly_encoded(image, kind)
+            runs = [timed(lambda data=data: tuple(networks.decode(data))) for _ in range(3)]
             rows[-1].append(f"{1000 * min(runs):.1f}")
     print_table(["Decoding, ms", f"{small.width}x{small.height}", "12 MP"], rows)
 
