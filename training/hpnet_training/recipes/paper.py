@@ -89,7 +89,7 @@ def hardness_head(trunk: Trunk) -> nn.Sequential:
     return nn.Sequential(*layers, nn.Flatten(0))
 
 
-def _sgd(module: nn.Module, rate: float) -> torch.optim.SGD:
+def sgd(module: nn.Module, rate: float) -> torch.optim.SGD:
     return torch.optim.SGD(module.parameters(), rate, momentum=0.9)
 
 
@@ -113,7 +113,7 @@ def train_jointly(
     phase = Phase(
         name="Training the pair",
         modules=[classifier, hpnet],
-        optimisers=[_sgd(classifier, schedule.classifier_rate), _sgd(hpnet, schedule.hpnet_rate)],
+        optimisers=[sgd(classifier, schedule.classifier_rate), sgd(hpnet, schedule.hpnet_rate)],
         losses=losses,
         epochs=schedule.epochs,
         batch_size=schedule.batch_size,
@@ -132,7 +132,7 @@ def make_realistic(
     phase = Phase(
         name="Fine-tuning on accepted images",
         modules=[classifier],
-        optimisers=[_sgd(classifier, REALISTIC_RATE)],
+        optimisers=[sgd(classifier, REALISTIC_RATE)],
         losses=lambda batch: [cross_entropy(classify(batch.views[0]).float(), batch.labels)],
         epochs=math.ceil(schedule.epochs / 10),
         batch_size=schedule.batch_size,

@@ -1,0 +1,80 @@
+"""Which networks are trained on which data, and for how long."""
+
+from dataclasses import dataclass, replace
+
+from hpnet_training.recipes.paper import MIT67, MNIST
+
+LENET, KERAS, VGG, RESNET = "lenet5", "kerasnet", "vgg16.tv_in1k", "resnet50.tv_in1k"
+TITLES = {LENET: "LeNet5", KERAS: "kerasNet", VGG: "VGG16", RESNET: "ResNet-50"}
+DEFAULT = "default"
+"""In place of a classifier: the product's default recipe, trained by `hpnet train`."""
+
+IMAGENET = replace(MIT67, epochs=5, decay_every=1)
+SCHEDULES = {
+    "mnist": MNIST,
+    "fashion": MNIST,
+    "flowers": MIT67,
+    "mit67": MIT67,
+    "imagenet": IMAGENET,
+}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    data: str
+    classifier: str
+    hpnet: str | None = None
+    shared: bool = False
+    epochs: int | None = None
+    """None is the paper's number."""
+    size: int | None = None
+    """None is the network's own."""
+
+    @property
+    def name(self):
+        """The paper's notation, A-B(-s), after the data set."""
+        networks = [name.partition(".")[0] for name in (self.classifier, self.hpnet) if name]
+        return "-".join([self.data, *networks, *["s"] * self.shared])
+
+    @property
+    def matched(self):
+        return self.hpnet == self.classifier and not self.shared
+
+    @property
+    def schedule(self):
+        schedule = SCHEDULES[self.data]
+        # Flowers has half of MIT67's images, and keeps VGG16's smaller batches.
+        if self.classifier == RESNET and self.data != "flowers":
+            schedule = replace(schedule, batch_size=64)
+        return replace(schedule, epochs=self.epochs or schedule.epochs)
+
+
+def _photos(data):
+    """The rows of Table 1 for MIT67 and ImageNet."""
+    rows = [Experiment(data, VGG, RESNET), Experiment(data, RESNET, VGG)]
+    for each in (VGG, RESNET):
+        rows += [Experiment(data, each), Experiment(data, each, each, shared=True)]
+        rows += [Experiment(data, each, each)]
+    return rows
+
+
+# Rows that are compared with each other have the same number of epochs.
+EXPERIMENTS = [
+    Experiment("mnist", LENET, epochs=40),
+    Experiment("mnist", KERAS, epochs=12),
+    Experiment("mnist", LENET, KERAS, epochs=12),
+    Experiment("mnist", KERAS, LENET, epochs=12),
+    Experiment("mnist", LENET, LENET, epochs=40),
+    Experiment("mnist", KERAS, KERAS, shared=True, epochs=12),
+    Experiment("mnist", KERAS, KERAS, epochs=12),
+    Experiment("mnist", DEFAULT),
+    Experiment("fashion", LENET, epochs=40),
+    Experiment("fashion", LENET, LENET, epochs=40),
+    Experiment("fashion", KERAS, epochs=12),
+    Experiment("fashion", DEFAULT),
+    Experiment("flowers", RESNET, epochs=4, size=112),
+    Experiment("flowers", RESNET, RESNET, epochs=4, size=112),
+    Experiment("flowers", DEFAULT),
+    *_photos("mit67"),
+    *_photos("imagenet"),
+]
