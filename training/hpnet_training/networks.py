@@ -39,6 +39,12 @@ class Trunk(nn.Module):
         self.register_buffer("deviation", (255 * torch.tensor(deviation) * row).flatten())
         self.width: int = self.apply_to(np.zeros((1, *preprocess.shape), np.uint8)).shape[1]
 
+    def standardise(self, images: Tensor) -> None:
+        """Take each channel's mean and deviation from these images."""
+        deviation, mean = torch.std_mean(images.float(), dim=(0, 1, 2))
+        self.mean[:] = mean.repeat(self.preprocess.width)
+        self.deviation[:] = deviation.clamp(min=1).repeat(self.preprocess.width)
+
     def apply_to(self, images: Pixels) -> Floats:
         with torch.no_grad():
             return np.asarray(self.eval()(torch.from_numpy(images)))

@@ -78,6 +78,7 @@ MIT67 = Schedule(
 KEPT = 0.95
 """F' is fine-tuned on this share of the training images, the easiest."""
 REALISTIC_RATE = 1e-4
+_STANDARDISING_IMAGES = 500
 
 
 def hardness_head(trunk: Trunk) -> nn.Sequential:
@@ -87,6 +88,15 @@ def hardness_head(trunk: Trunk) -> nn.Sequential:
     for before, after in zip([trunk.width, *hidden], [*hidden, 1], strict=True):
         layers += [nn.BatchNorm1d(before), nn.ReLU(), nn.Dropout(0.5), nn.Linear(before, after)]
     return nn.Sequential(*layers, nn.Flatten(0))
+
+
+def standardise(trunks: Sequence[Trunk], images: Images) -> None:
+    """Section 4.1, for trunks with no statistics of their own. Off centre, they learn slowly."""
+    rows = np.arange(0, len(images), math.ceil(len(images) / _STANDARDISING_IMAGES))
+    for view, trunk in enumerate(trunks):
+        if not trunk.pretrained:
+            [batch] = images.batches([(rows, None)])
+            trunk.standardise(batch.views[view])
 
 
 def sgd(module: nn.Module, rate: float) -> torch.optim.SGD:
@@ -154,6 +164,7 @@ def train(dataset: Dataset, config: Config, run: Run) -> Trained:
     say(f"Training {trunk.name} with a {judge.name} HP-Net. Epochs: {schedule.epochs}.")
     labels = labels_of(dataset.train, dataset.classes)
     images = Images(dataset.train, labels, [trunk.preprocess, judge.preprocess], run, mirror=True)
+    standardise([trunk, judge], images)
     classifier, hpnet = nn.Sequential(trunk, classes), nn.Sequential(judge, hardness)
     train_jointly(classifier, hpnet, images, schedule)
     make_realistic(classifier, hpnet, images, schedule)
