@@ -1,10 +1,11 @@
-"""What uvicorn's connections lack: a deadline for requests, and word of a client that left."""
+"""What uvicorn's connections lack: deadlines, word of a hang-up, and declining an upgrade."""
 
 import asyncio
 import time
 from collections.abc import Callable
 from typing import cast
 
+from httptools import HttpParserUpgrade, HttpRequestParser
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -65,7 +66,10 @@ class Connection(HttpToolsProtocol):
         if self._since is None and self.timeout_keep_alive_task:
             self._since = time.monotonic()  # any byte ends keep-alive, even one that begins nothing
         self._received += len(data)
-        super().data_received(data)
+        try:
+            super().data_received(data)
+        except HttpParserUpgrade as offer:
+            self._decline_upgrade(data[offer.args[0] :])
 
     def on_message_begin(self) -> None:
         self._since, self._received, self._unanswered = time.monotonic(), 0, True
@@ -73,7 +77,7 @@ class Connection(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         super().on_headers_complete()
-        if self.scope["method"] == "POST":
+        if self.scope["method"] == "POST" and not self.parser.should_upgrade():
             self.cycle.transport = cast(asyncio.Transport, _OneWrite(self.transport))
 
     def on_message_complete(self) -> None:
@@ -86,6 +90,22 @@ class Connection(HttpToolsProtocol):
     def on_response_complete(self) -> None:
         self._unanswered = False
         super().on_response_complete()
+
+    def _should_upgrade(self) -> bool:
+        """True makes uvicorn leave the request alone and call `handle_websocket_upgrade`."""
+        return self._get_upgrade() is not None
+
+    def handle_websocket_upgrade(self) -> None:
+        raise  # the parser's signal, for `data_received`, which has the bytes after the head
+
+    def _decline_upgrade(self, rest: bytes) -> None:
+        """Java's client offers HTTP/2 by default, and the parser drops the body of such a request.
+        So it is parsed again without the offer."""
+        method, version = self.scope["method"].encode(), self.scope["http_version"].encode()
+        head = [b"%b %b HTTP/%b" % (method, self.url, version)]
+        head += [b"%b: %b" % header for header in self.headers if header[0] != b"upgrade"]
+        self.parser = HttpRequestParser(self)
+        self.data_received(b"\r\n".join([*head, b"", rest]))
 
     def expire(self, patience: float) -> bool:
         """Close if the client is overdue; true if that cut a request short. Bytes earn time."""

@@ -231,3 +231,19 @@ def test_real_files_of_every_format_fare_as_in_process(server, bundle):
             assert (found["status"], found["detail"]) == (local.status, str(local)), path
         else:
             assert (found["hardness"], found["label"]) == (local.hardness, local.label), path
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_an_offer_of_http_2_as_java_makes_by_default_is_passed_over(server, chunked):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMA"}
+    for data in (toy.image(), toy.image() + bytes(300_000)):
+        head = "".join(f"{name}: {value}\r\n" for name, value in offer.items())
+        framing = "transfer-encoding: chunked" if chunked else f"content-length: {len(data)}"
+        body = b"%x\r\n%b\r\n0\r\n\r\n" % (len(data), data) if chunked else data
+        request = f"POST /classify?reference=7 HTTP/1.1\r\n{head}{framing}\r\n\r\n".encode() + body
+        with socket.create_connection(server.address, 20) as link:
+            for _ in range(2):
+                link.sendall(request)
+                reply = link.recv(5000)
+                assert b'"label":"cat"' in reply and b'"reference":"7"' in reply
+    assert server.http.get("/healthz", headers=offer).status_code == 200
