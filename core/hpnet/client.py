@@ -14,6 +14,7 @@ from hpnet.answers import Answer
 from hpnet.cores import parallel_map
 from hpnet.errors import HpnetError, ImageError, Uncertifiable
 from hpnet.images import read
+from hpnet.images.formats import identify
 from hpnet.intent import Change
 from hpnet.wire import (
     PROBLEM_TYPE,
@@ -79,8 +80,9 @@ class Client:
 
     def predict(self, image: "Source", reference: str | None = None) -> Answer:
         """Classify encoded bytes, a path, a PIL image or a uint8 array. Raises `ImageError`."""
+        identify(data := read(image))  # the server would take a stray JSON file for a request
         query = None if reference is None else {"reference": reference}
-        body = self._send("POST", "/classify", content=read(image), params=query)
+        body = self._send("POST", "/classify", content=data, params=query)
         return Answer.model_validate_json(body)
 
     def predict_many(

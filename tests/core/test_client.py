@@ -69,3 +69,9 @@ def test_a_server_that_is_not_there_is_named():
 def test_it_does_not_load_onnx_runtime():
     code = "import sys; from hpnet import Client; sys.exit('onnxruntime' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("stray", [b'{"classes": ["cat"]}', b"-- a note"])
+def test_a_stray_file_that_looks_like_a_request_is_a_bad_image(client, stray):
+    [result] = client.predict_many([stray])
+    assert isinstance(result, UnsupportedImage)
