@@ -30,26 +30,34 @@ class Replica:
         self._asked_at = math.inf
         self._siblings = siblings
         self._lock = threading.Lock()
-        self._failed_version, self._retry_at = 0, 0.0
+        self._failed: PolicyEntry | None = None
+        self._retry_at = 0.0
 
     @property
     def in_step(self) -> bool:
         """False while the latest model or policy is one that this replica can't serve."""
-        return self.serving.version >= self._failed_version
+        return self._failed is None
 
     @property
     def database_answers(self) -> bool:
         """A frozen database raises no error: `follow` just never returns."""
         return self.database_up and time.monotonic() < self._asked_at + _HUNG_SECONDS
 
+    def catch_up(self) -> None:
+        """A worker that replaces another begins with what the server started with."""
+        if entry := self._siblings.recall():
+            self._take_up(entry, self.serving)
+        self.follow()
+
     def follow(self) -> None:
         """Take up the latest entry. Whatever goes wrong, what is served goes on being served."""
-        self._asked_at = time.monotonic()
+        before, self._asked_at = self.serving, time.monotonic()
         try:
             entry = self._latest()
         except DatabaseAway as error:
             if self.database_up:
-                log.error("The database is away; classification goes on: %s", error.__cause__)
+                cause = error.__cause__ or error
+                log.error("The database is away; classification goes on: %s", cause)
             self.database_up = False
             return
         finally:
@@ -57,20 +65,7 @@ class Replica:
         if not self.database_up:
             log.info("The database is back.")
         self.database_up = True
-        if entry.version == self._failed_version and time.monotonic() < self._retry_at:
-            return
-        with self._lock:
-            if entry.version <= self.serving.version:
-                return
-            try:
-                model = self._model_of(entry)
-                self._serve(Serving(model, model.resolve(entry.intent), entry.version), entry)
-            except Exception as error:
-                self._failed_version = entry.version
-                self._retry_at = time.monotonic() + _RETRY_SECONDS  # a bundle may yet arrive
-                self._siblings.report(entry.version)
-                unforeseen = not isinstance(error, HpnetError)
-                log.error("Can't take up version %d: %s", entry.version, error, exc_info=unforeseen)
+        self._take_up(entry, before)
 
     def set_policy(self, change: Change, who: str, if_match: str | None = None) -> Serving:
         if change == Change():
@@ -82,6 +77,26 @@ class Replica:
     ) -> Serving:
         """Serve a bundle under the policy that it last had here, or else under its own."""
         return self._commit(self.shelf.load(self.shelf.named(name)), change, who, if_match)
+
+    def _take_up(self, entry: PolicyEntry, before: Serving) -> None:
+        """`before` was served when the entry was read. If that has changed, the entry is stale."""
+        with self._lock:
+            if self.serving is not before:
+                return
+            if before.matches(entry):
+                self._failed = None
+                return
+            if entry == self._failed and time.monotonic() < self._retry_at:
+                return
+            try:
+                model = self._model_of(entry)
+                self._serve(Serving(model, model.resolve(entry.intent), entry.version), entry)
+            except Exception as error:
+                self._failed = entry
+                self._retry_at = time.monotonic() + _RETRY_SECONDS  # a bundle may yet arrive
+                self._siblings.report(entry.version)
+                unforeseen = not isinstance(error, HpnetError)
+                log.error("Can't take up version %d: %s", entry.version, error, exc_info=unforeseen)
 
     def _commit(
         self, swap: Model | None, change: Change, who: str, if_match: str | None
@@ -113,7 +128,8 @@ class Replica:
         return self.shelf.load(self.shelf.find(entry))
 
     def _serve(self, serving: Serving, entry: PolicyEntry) -> None:
-        self.serving = serving
+        self.serving, self._failed = serving, None
+        self._siblings.remember(entry)
         self._siblings.report(serving.version)
         facts = {"model": entry.model, "policy_version": entry.version, "who": entry.who}
         log.info("The threshold is now %g.", serving.policy.threshold, extra={"facts": facts})

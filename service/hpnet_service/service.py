@@ -39,7 +39,7 @@ class Service:
         self.settings = settings
         self.database = Database(settings)
         self.access = Access(settings, self.database)
-        self.metrics = Metrics(siblings.metrics_dir)
+        self.metrics = Metrics(siblings.folder)
         cores, on_gpu = siblings.share(usable_cores()), serving.model.networks.device == "cuda"
         with suppress(BundleError):  # a worker that replaces another may outlive the files
             serving.model.networks.widen(cores)
@@ -59,7 +59,7 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self.replica.follow()  # a worker that replaces another starts from an old policy
+        self.replica.catch_up()
         self.publish()
         self.scheduler.start()
         self.review.start()

@@ -18,6 +18,11 @@ class Serving:
     policy: Policy
     version: int
 
+    def matches(self, entry: PolicyEntry) -> bool:
+        """The version alone can't tell: a database restored from a backup gives it out again."""
+        ours = self.version, self.model.bundle.id, self.policy.intent
+        return ours == (entry.version, entry.model, entry.intent)
+
     def state(self) -> PolicyState:
         return self._state(self.policy, dry_run=False)
 

@@ -2,11 +2,15 @@
 
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hpnet.wire import PolicyEntry
+
 _PATIENCE_SECONDS = 10
+_SERVED = "served.json"
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,8 @@ class Siblings:
     versions: Any = field(default_factory=lambda: [0])
     """In shared memory: the policy version that each has dealt with, or 0 while it starts."""
     bells: list[Any] = field(default_factory=lambda: [threading.Semaphore(0)])
-    metrics_dir: Path | None = None
+    folder: Path | None = None
+    """For their metrics, and the entry that they serve."""
 
     @property
     def count(self) -> int:
@@ -29,6 +34,20 @@ class Siblings:
 
     def report(self, version: int) -> None:
         self.versions[self.index] = version
+
+    def remember(self, entry: PolicyEntry) -> None:
+        """For a worker that replaces another, since the database may be away by then."""
+        if self.folder:
+            with suppress(OSError):  # a full disk must not stop a change of policy
+                draft = self.folder / f"{self.index}.json"
+                draft.write_bytes(entry.model_dump_json().encode())
+                draft.replace(self.folder / _SERVED)
+
+    def recall(self) -> PolicyEntry | None:
+        """None until something has changed since the server started."""
+        if self.folder and (file := self.folder / _SERVED).exists():
+            return PolicyEntry.model_validate_json(file.read_bytes())
+        return None
 
     def sleep(self, seconds: float) -> None:
         self.bells[self.index].acquire(timeout=seconds)

@@ -10,6 +10,7 @@ from hpnet.errors import Uncertifiable
 from hpnet.intent import GOALS, Change, Intent
 from hpnet.model import Model
 from hpnet.policy import Policy
+from hpnet.wire import PolicyEntry
 from hpnet_service.auth import admin_token
 from hpnet_service.database import Database
 from hpnet_service.ledger import Ledger, Start
@@ -28,11 +29,12 @@ def start(settings: Settings) -> Serving:
         return _settle(settings, Ledger(database))
 
 
-def resume(settings: Settings) -> Serving:
+def resume(settings: Settings, active: PolicyEntry | None) -> Serving:
     """Load what is active, for a worker of a server that has already started."""
     shelf = Shelf(settings)
-    with closing(Database(settings)) as database:
-        active = Ledger(database).latest()
+    if active is None:
+        with closing(Database(settings)) as database:
+            active = Ledger(database).latest()
     assert active is not None
     model = shelf.load(shelf.find(active))
     return Serving(model, model.resolve(active.intent), active.version)
@@ -56,16 +58,18 @@ def _settle(settings: Settings, ledger: Ledger) -> Serving:
 
         stored = ledger.latest(model.bundle.id)
         intent = stored.intent if stored else model.bundle.manifest.policy
-        intent = intent.updated(_news(change, earlier.change) if earlier else change)
+        news = _news(change, earlier.change) if earlier else change
+        if swapped := bool(settings.bundle) and asked.model != model.bundle.id:
+            news = news.model_copy(update={"threshold": None})  # it is on the other model's scale
+        intent = intent.updated(news)
         policy, address = _resolve(model, intent), shelf.address(path)
         version, entry = active.version if active else 0, None
-        if not active or (active.model, active.intent) != (model.bundle.id, intent):
+        moved = settings.override and active and active.bundle != address
+        if moved or not active or (active.model, active.intent) != (model.bundle.id, intent):
             version += 1
             entry = Serving(model, policy, version).entry("start", socket.gethostname(), address)
         if ledger.append(entry, None if asked == last else asked):
-            if intent.updated(change) != intent or (
-                settings.bundle and asked.model != model.bundle.id
-            ):
+            if swapped or intent.updated(change) != intent:
                 log.warning(
                     "An admin changed the model or policy after the last start with these "
                     "arguments, and that change stays. Add --override to undo it."

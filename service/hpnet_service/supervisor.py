@@ -48,11 +48,11 @@ class Supervisor:
         count = len(self._listeners)
         for number in _SIGNALS:
             signal.signal(number, lambda number, _: setattr(self, "_signal", number))
-        with tempfile.TemporaryDirectory(prefix="hpnet-metrics-") as folder:
+        with tempfile.TemporaryDirectory(prefix="hpnet-workers-") as folder:
             siblings = Siblings(
                 versions=self._context.RawArray("q", count),
                 bells=[self._context.Semaphore(0) for _ in range(count)],
-                metrics_dir=Path(folder),
+                folder=Path(folder),
             )
             workers = [self._spawn(replace(siblings, index=i)) for i in range(count)]
             try:
@@ -80,7 +80,7 @@ class Supervisor:
                 if not siblings.versions[index]:
                     raise StartError("A worker stopped while starting. The log says why.")
                 log.error("Worker %s ended with %s, and is replaced.", worker.pid, worker.exitcode)
-                mark_process_dead(worker.pid, siblings.metrics_dir)  # type: ignore[no-untyped-call]
+                mark_process_dead(worker.pid, siblings.folder)  # type: ignore[no-untyped-call]
                 siblings.versions[index] = 0
                 workers[index] = self._spawn(replace(siblings, index=index))
 
@@ -106,7 +106,7 @@ def _work(
     for listener in listeners:
         if listener is not own:
             listener.close()
-    Worker(Service(settings, serving or resume(settings), siblings)).run([own])
+    Worker(Service(settings, serving or resume(settings, siblings.recall()), siblings)).run([own])
 
 
 def _multiply(listener: socket.socket, count: int) -> list[socket.socket]:

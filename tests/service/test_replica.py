@@ -4,7 +4,9 @@ import psycopg
 import pytest
 
 import toy
+from hpnet_service.tables import policies
 from postgres import database_url, shared_postgres
+from reviewing import stored
 from serving import eventually, serve
 
 
@@ -60,3 +62,14 @@ def test_classification_goes_on_while_the_database_is_away(tmp_path, bundle):
             assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
         eventually(lambda: server.metric("hpnet_database_up") == 1)
         assert server.admin.put("/admin/threshold", json={"threshold": 0.3}).json()["version"] == 2
+
+
+def test_replicas_follow_a_database_that_is_restored_from_a_backup(start, tmp_path, database):
+    one, other = start(), start()
+    for threshold in (0.7, 0.9):
+        one.admin.put("/admin/threshold", json={"threshold": threshold})
+    eventually(lambda: other.classify(toy.image())["threshold"] == 0.9)
+    with stored(tmp_path, database) as store, store.database.write() as connection:
+        connection.execute(policies.delete().where(policies.c.version > 1))
+    assert one.admin.put("/admin/threshold", json={"threshold": 0.3}).json()["version"] == 2
+    eventually(lambda: other.classify(toy.image())["threshold"] == 0.3, 5)

@@ -10,6 +10,7 @@ from hpnet_service.server import PortTaken, plan_workers
 from hpnet_service.settings import Settings
 from hpnet_service.shelf import starter
 from hpnet_service.startup import start
+from postgres import shared_postgres
 from serving import HPNET, TOKEN, environment, eventually, serve, spawn
 
 CLOSE = {"connection": "close"}
@@ -44,6 +45,24 @@ def test_workers_act_as_one_server(tmp_path, bundle):
         assert server.metric("hpnet_threshold") == 0.3
         server.process.terminate()
         assert server.process.wait(30) == 0
+
+
+def test_a_worker_replaced_while_the_database_is_away_keeps_the_model_and_policy(tmp_path, bundle):
+    def logged(text):
+        return [line for line in server.logged() if text in line["message"]]
+
+    postgres = shared_postgres()
+    toy.write_bundle(tmp_path / "models/new", classes=("x", "y", "z"))
+    with spawn(tmp_path, bundle, workers=2, database_url=postgres.new_database()) as server:
+        server.admin.put("/admin/model", json={"bundle": "new", "policy": {"threshold": 0.3}})
+        with postgres.outage():
+            os.kill(logged("The threshold is now")[0]["pid"], signal.SIGKILL)
+            eventually(lambda: logged("replaced"))
+            sent = [
+                server.http.post("/classify", content=toy.image(), headers=CLOSE) for _ in range(30)
+            ]
+    assert len({response.headers["x-request-id"][:12] for response in sent}) == 2
+    assert {(r.json()["label"], r.json()["threshold"]) for r in sent} == {("x", 0.3)}
 
 
 def test_sigterm_fails_readiness_then_drains(tmp_path, bundle):
