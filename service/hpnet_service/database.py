@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,6 +13,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from hpnet_service.problems import DatabaseAway, StartError
 from hpnet_service.settings import Settings
+from hpnet_service.tables import policies
 
 FILE = "hpnet.db"
 
@@ -68,9 +69,10 @@ class Database:
         """For commands, whose user may see what a request's may not: why the database failed."""
         try:
             yield
-        except DatabaseAway as error:
+        except (DatabaseAway, exc.DBAPIError) as error:
             cause = getattr(error.__cause__, "orig", error.__cause__ or error)
-            raise StartError(f"Can't use the database {self.engine.url}: {cause}") from None
+            url = self.engine.url.set(query={})  # which can hold a password too
+            raise StartError(f"Can't use the database {url}: {cause}") from None
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that can take an ON CONFLICT clause."""
@@ -82,8 +84,14 @@ class Database:
         with self.write() as connection:
             if not self.sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            if sa.inspect(connection).has_table("alembic_version"):
+            present = sa.inspect(connection).has_table
+            if present("alembic_version"):
                 found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+                if found and not present(policies.name):
+                    raise StartError(
+                        "The database holds the tables of another program. Name an empty one in "
+                        "HPNET_DATABASE_URL."
+                    )
                 if found and found >= newest:  # newer during a rolling upgrade
                     return
             # Slow to import, and seldom needed.
@@ -113,20 +121,25 @@ class Database:
 
 def _url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
+        file = settings.data_dir.absolute() / FILE
         try:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # it holds images, and the folder may be open to all
+                file.touch(0o600, exist_ok=False)
         except OSError as error:
             raise StartError(
-                f"Can't make {settings.data_dir}: {error.strerror}. Set HPNET_DATA_DIR to a folder "
-                "that can be written."
+                f"Can't make {file}: {error.strerror}. Set HPNET_DATA_DIR to a folder that can be "
+                "written."
             ) from None
-        return sa.URL.create("sqlite", database=str(settings.data_dir.absolute() / FILE))
+        return sa.URL.create("sqlite", database=str(file))
     hint = "HPNET_DATABASE_URL is postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
     try:
         url = sa.make_url(settings.database_url.get_secret_value().strip())
     except (exc.ArgumentError, ValueError):
         raise StartError(hint) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
+        if "@" in f"{url.host}{url.database}":  # the password's end, which errors would quote
+            raise StartError("In the password of HPNET_DATABASE_URL, write each @ as %40.")
         return url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query})
     if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
         raise StartError(hint)
