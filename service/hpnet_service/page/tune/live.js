@@ -27,9 +27,12 @@ export function showStatus({ enabled, backlog, traffic, audit, alarm }, policy) 
   );
 
   const age = backlog.oldest_age_seconds;
-  const full = backlog.items >= backlog.max_items || backlog.bytes >= backlog.max_bytes;
+  // Audits have room of their own, and the bytes stop short of their cap by up to one image.
+  const full =
+    backlog.items - backlog.audits >= backlog.max_items ||
+    backlog.bytes >= 0.99 * backlog.max_bytes;
   const oldest = age == null ? "Nothing is waiting" : `Oldest: ${duration(age)}`;
-  const queue = full ? "Full: new rejections are not queued" : oldest;
+  const queue = full ? "At its cap: new rejections may not be queued" : oldest;
   tile("backlog", count(backlog.items), enabled ? queue : "The review queue is off");
 
   const none = audit.rate ? "No audit has a label yet" : "Audits are off";
