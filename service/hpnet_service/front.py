@@ -89,7 +89,7 @@ class Front:
             error.__traceback__ = None
             return problems.respond(error, request.scope["path"])
         finally:
-            self._service.intake.release(request)
+            self._service.bodies.release(request)
 
     def _identify(self, scope: Scope) -> bytes:
         for name, value in scope["headers"]:

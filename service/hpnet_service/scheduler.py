@@ -28,7 +28,7 @@ _SMALL_FILE = 128 * 1024
 _MEMORY = 0.02
 """How quickly the estimate of an image's cost forgets."""
 
-Result = Decision | Exception
+Decided = Decision | Exception
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class _Job:
     data: bytes
     serving: Serving
     gone: Callable[[], bool]
-    future: asyncio.Future[Result]
+    future: asyncio.Future[Decided]
     since: float
     views: Views = ()
 
@@ -88,7 +88,7 @@ class Scheduler:
         self._lanes, self._idle, self._stopped = capacity.lanes, 0, False
         self._decode_seconds = self._infer_seconds = 0.0
         self._threads = [
-            threading.Thread(target=self._work, name=f"hpnet-worker-{i}", daemon=True)
+            threading.Thread(target=self._work, name=f"hpnet-scheduler-{i}", daemon=True)
             for i in range(capacity.threads)
         ]
 
@@ -116,7 +116,7 @@ class Scheduler:
 
     def submit(
         self, files: Sequence[bytes], serving: Serving, gone: Callable[[], bool]
-    ) -> list[asyncio.Future[Result]]:
+    ) -> list[asyncio.Future[Decided]]:
         """A future for each file. Its result is a `Decision`, or the error that it met."""
         self.admit()
         now = time.perf_counter()
@@ -178,7 +178,7 @@ class Scheduler:
 
     def _decode(self, batch: list[_Job]) -> list[_Job]:
         start = time.perf_counter()
-        failed: list[tuple[_Job, Result]] = []
+        failed: list[tuple[_Job, Decided]] = []
         for job in batch:
             try:
                 if job.gone():
@@ -203,7 +203,7 @@ class Scheduler:
 
     def _infer(self, batch: list[_Job]) -> None:
         start, serving = time.perf_counter(), batch[0].serving
-        results: Sequence[Result]
+        results: Sequence[Decided]
         try:
             results = serving.model.networks.decide(
                 [job.views for job in batch], serving.policy, self._metrics.stage, self.pending == 1
@@ -215,10 +215,10 @@ class Scheduler:
         self._metrics.batch_size.observe(len(batch))
         with self._changed:
             self._lanes += 1
-        finished: list[tuple[_Job, Result]] = list(zip(batch, results, strict=True))
+        finished: list[tuple[_Job, Decided]] = list(zip(batch, results, strict=True))
         self._loop.call_soon_threadsafe(self._deliver, finished)
 
-    def _deliver(self, finished: list[tuple[_Job, Result]]) -> None:
+    def _deliver(self, finished: list[tuple[_Job, Decided]]) -> None:
         self.pending -= len(finished)
         for job, result in finished:
             if not job.future.cancelled():

@@ -13,8 +13,8 @@ from hpnet.decision import Decision
 from hpnet.errors import BundleError, ImageError
 from hpnet.images import MAX_PIXELS
 from hpnet_service.auth import Access, Role
+from hpnet_service.bodies import Bodies
 from hpnet_service.database import Database
-from hpnet_service.intake import Intake
 from hpnet_service.ledger import Ledger
 from hpnet_service.metrics import Metrics
 from hpnet_service.replica import Replica
@@ -45,7 +45,7 @@ class Service:
             serving.model.networks.widen(cores)
         self.replica = Replica(serving, Ledger(self.database), Shelf(settings, cores), siblings)
         self.review = Desk(self.database, settings, self.metrics, self.replica)
-        self.intake = Intake(siblings.share(settings.max_upload_mib * 2**20))
+        self.bodies = Bodies(siblings.share(settings.max_upload_mib * 2**20))
         capacity = Capacity(
             threads=cores + GPU_LANES if on_gpu else cores,
             lanes=GPU_LANES if on_gpu else cores,
@@ -76,15 +76,15 @@ class Service:
             watcher.join(timeout=5)
             self.database.close()
 
-    async def admit_application(self, request: Request) -> None:
+    async def check_key(self, request: Request) -> None:
         if not self.access.open:
             await self.access.require(Role.APPLICATION, request.headers.get("authorization"))
 
     async def receive(self, request: Request) -> bytes:
         """The body of a request to classify. Refusals come first, before it is read."""
-        await self.admit_application(request)
+        await self.check_key(request)
         self.scheduler.admit()
-        return await self.intake.read(request)
+        return await self.bodies.read(request)
 
     async def classify(
         self, uploads: Sequence[Upload], gone: Callable[[], bool]
@@ -123,7 +123,7 @@ class Service:
         """Set the gauges. That happens on a timer and for each scrape, never for each image."""
         self.metrics.serving(self.replica.serving)
         self.metrics.queue_depth.set(self.scheduler.pending)
-        self.metrics.upload_bytes.set(self.intake.held)
+        self.metrics.upload_bytes.set(self.bodies.held)
         self.metrics.database_up.set(self.replica.database_answers)
         self.metrics.in_step.set(self.replica.in_step)
 

@@ -3,10 +3,9 @@
 import base64
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     Field,
     HttpUrl,
     SecretStr,
@@ -16,21 +15,13 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from hpnet.intent import GOALS, Change
+from hpnet.intent import GOALS, Change, Rate
 from hpnet_service.problems import StartError
-
-
-def _percent(value: object) -> object:
-    text = str(value).strip()
-    return float(text.removesuffix("%")) / 100 if text.endswith("%") else value
 
 
 def _key(secret: SecretStr | None) -> bytes:
     text = secret.get_secret_value().strip().removeprefix("whsec_") if secret else ""
     return base64.b64decode(text, validate=True)
-
-
-Rate = Annotated[float, BeforeValidator(_percent), Field(ge=0, le=1)]
 
 
 class Settings(BaseSettings):

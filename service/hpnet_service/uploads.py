@@ -12,9 +12,9 @@ from hpnet.errors import ImageError
 from hpnet.wire import MAX_BATCH
 from hpnet_service.problems import InvalidRequest, invalid
 
-REFERENCE_PATTERN = r"^[^\x00-\x1f\x7f]*$"
+PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 MAX_REFERENCE = 256
-Reference = Annotated[str, Field(max_length=MAX_REFERENCE, pattern=REFERENCE_PATTERN)]
+Reference = Annotated[str, Field(max_length=MAX_REFERENCE, pattern=PRINTABLE)]
 
 _BOM = b"\xef\xbb\xbf"
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s{0,64}\{")
@@ -71,7 +71,7 @@ def parse(model: type[M], body: bytes) -> M:
 
 
 def check_reference(text: str) -> str:
-    if len(text) > MAX_REFERENCE or not re.fullmatch(REFERENCE_PATTERN, text):
+    if len(text) > MAX_REFERENCE or not re.fullmatch(PRINTABLE, text):
         raise InvalidRequest(
             f"A reference is text of at most {MAX_REFERENCE} characters, none a control character."
         )

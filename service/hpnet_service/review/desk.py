@@ -14,7 +14,7 @@ from hpnet_service.replica import Replica
 from hpnet_service.review import audits, images
 from hpnet_service.review.documents import Alarm, AuditedError, Backlog, Status
 from hpnet_service.review.intake import Intake
-from hpnet_service.review.meters import Meters
+from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.review.store import Store, Totals, read_totals
 from hpnet_service.review.traffic import Traffic
 from hpnet_service.review.webhooks import Webhooks
@@ -31,8 +31,8 @@ class Desk:
     def __init__(
         self, database: Database, settings: Settings, metrics: Metrics, replica: Replica
     ) -> None:
-        self.store, self.meters = Store(database, settings), Meters(metrics)
-        self.intake, self.traffic = Intake(self.store, self.meters), Traffic(database)
+        self.store, self.metrics = Store(database, settings), ReviewMetrics(metrics)
+        self.intake, self.traffic = Intake(self.store, self.metrics), Traffic(database)
         self._replica, self._stopped = replica, threading.Event()
         self._measured: tuple[object, AuditedError] | None = None
         chores: list[tuple[Chore, float]] = [(self._publish, 1), (self.traffic.save, 5)]
@@ -41,7 +41,7 @@ class Desk:
         self._webhooks = None
         if settings.webhook_url:
             url = settings.webhook_url.get_secret_value()
-            self._webhooks = Webhooks(self.store, self.meters, url, self._stopped)
+            self._webhooks = Webhooks(self.store, self.metrics, url, self._stopped)
             chores += [(self._webhooks.deliver, 0.25), (self._count_undelivered, 5)]
         self._threads = [
             threading.Thread(target=self._repeat, args=chore, name="hpnet-chore", daemon=True)
@@ -85,7 +85,7 @@ class Desk:
         if not (measured := self._measured) or measured[0] != state:
             self._measured = measured = state, audits.measure(self.store, serving)
         backlog = Backlog(
-            items=totals.waiting + totals.audits,
+            items=totals.backlog,
             bytes=totals.waiting_bytes + totals.audit_bytes,
             audits=totals.audits,
             oldest_age_seconds=oldest and max(0, time.time() - oldest),
@@ -95,7 +95,7 @@ class Desk:
         tested = audits.watch(self.store, totals)
         since = tested.alarm_since
         alarm = Alarm.model_validate({**vars(tested), "on": since is not None, "since": since})
-        self.meters.show(backlog, measured[1], alarm)
+        self.metrics.show(backlog, measured[1], alarm)
         return totals, backlog, measured[1], alarm
 
     def _publish(self) -> None:
@@ -103,13 +103,13 @@ class Desk:
 
     def _expire(self) -> int:
         count = images.expire(self.store, 3600 * (self.store.settings.review_max_age_hours or 0))
-        self.meters.expired.inc(count)
+        self.metrics.expired.inc(count)
         return count
 
     def _count_undelivered(self) -> None:
         with self.store.database.read() as connection:
             count = connection.execute(sa.select(sa.func.count()).select_from(deliveries))
-            self.meters.undelivered.set(count.scalar_one())
+            self.metrics.undelivered.set(count.scalar_one())
 
     def _repeat(self, chore: Chore, seconds: float) -> None:
         while True:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hpnet.answers import Guess, Reason
 from hpnet.wire import Labelling
-from hpnet_service.uploads import REFERENCE_PATTERN
+from hpnet_service.uploads import PRINTABLE
 
 
 class Identity(BaseModel):
@@ -48,7 +48,7 @@ class Choice(BaseModel):
 
     label: str | None = None
     none_of_these: bool = False
-    proposed: Annotated[str, Field(max_length=200, pattern=REFERENCE_PATTERN)] | None = None
+    proposed: Annotated[str, Field(max_length=200, pattern=PRINTABLE)] | None = None
 
     @model_validator(mode="after")
     def _one_answer(self) -> Self:

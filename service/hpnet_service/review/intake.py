@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from hpnet.answers import Answer
 from hpnet.decision import Decision
 from hpnet_service.review.admission import DAY, Admitted, Arrival, admit
-from hpnet_service.review.meters import Meters
+from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.review.store import Store
 from hpnet_service.serving import Serving
 
@@ -32,8 +32,8 @@ log = logging.getLogger(__name__)
 class Intake:
     """One thread commits all that arrived during its last commit. A lone image waits for none."""
 
-    def __init__(self, store: Store, meters: Meters) -> None:
-        self._store, self._settings, self._meters = store, store.settings, meters
+    def __init__(self, store: Store, metrics: ReviewMetrics) -> None:
+        self._store, self._settings, self._metrics = store, store.settings, metrics
         self._requests: SimpleQueue[_Request | None] = SimpleQueue()
         self._stuck_at = math.inf
         """From then on the database counts as away, and nobody waits for it."""
@@ -57,7 +57,7 @@ class Intake:
         settings, rejected = self._settings, decision.reason is not None
         drawn = settings.review and self._random.random() < settings.audit_rate
         if drawn and time.time() < self._audits_resume:
-            self._meters.audits_missed.labels("daily_limit").inc()
+            self._metrics.audits_missed.labels("daily_limit").inc()
             drawn = False
         wanted = (
             rejected and settings.review and self._random.random() < settings.review_sample_rate
@@ -65,7 +65,7 @@ class Intake:
         if wanted or drawn:
             return Arrival(data, answer, decision.guesses, serving, wanted, drawn)
         if rejected:
-            self._meters.not_queued.labels("sampled" if settings.review else "off").inc()
+            self._metrics.not_queued.labels("sampled" if settings.review else "off").inc()
         return None
 
     async def store(self, arrivals: Sequence[Arrival]) -> None:
@@ -88,10 +88,10 @@ class Intake:
                 continue
             if admitted and admitted[index].stored:
                 arrival.answer.review = "queued"
-                self._meters.queued.inc()
+                self._metrics.queued.inc()
             else:
                 cause = "full" if admitted else "database"
-                self._meters.not_queued.labels(cause if arrival.wanted else "sampled").inc()
+                self._metrics.not_queued.labels(cause if arrival.wanted else "sampled").inc()
 
     def _write(self) -> None:
         while self._step():
@@ -152,6 +152,6 @@ class Intake:
             if not arrival.drawn:
                 continue
             cause = admitted[index].audit_missed if admitted else "database"
-            (self._meters.audits_missed.labels(cause) if cause else self._meters.audits).inc()
+            (self._metrics.audits_missed.labels(cause) if cause else self._metrics.audits).inc()
             if cause == "daily_limit":
                 self._audits_resume = (time.time() // DAY + 1) * DAY

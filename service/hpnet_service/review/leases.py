@@ -36,7 +36,7 @@ def claim(store: Store, who: str) -> Claim | None:
         if item is None:
             return None
         totals = read_totals(connection)
-    return _claim(store, item, totals.waiting + totals.audits)
+    return _claim(store, item, totals.backlog)
 
 
 def label(store: Store, key: str, who: str, choice: LeasedChoice) -> Item:
@@ -78,8 +78,7 @@ def undo(store: Store, key: str, who: str, lease: str) -> Claim:
                 audits.judge(transaction, key, "queued", None)
         place = Lane.of(item.audit).place(item.ticket)
         transaction.change(key, place=place, **_new_lease(store, who, transaction.now))
-        totals = transaction.totals
-        return _claim(store, transaction.item(key), totals.waiting + totals.audits)
+        return _claim(store, transaction.item(key), transaction.totals.backlog)
 
 
 def _held(transaction: Transaction, key: str, who: str, lease: str) -> Row:

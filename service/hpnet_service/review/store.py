@@ -58,6 +58,10 @@ class Totals:
     acknowledged_by: str | None
     acknowledged_at: float | None
 
+    @property
+    def backlog(self) -> int:
+        return self.waiting + self.audits
+
     def ticket(self) -> int:
         self.tickets += 1
         return self.tickets

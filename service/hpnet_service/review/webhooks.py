@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from hpnet.client import is_remote
 from hpnet.wire import Event, Result
-from hpnet_service.review.meters import Meters
+from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.review.results import as_announced
 from hpnet_service.review.store import Store
 from hpnet_service.tables import deliveries
@@ -33,8 +33,10 @@ log = logging.getLogger(__name__)
 
 
 class Webhooks:
-    def __init__(self, store: Store, meters: Meters, url: str, stopped: threading.Event) -> None:
-        self._database, self._meters, self._stopped = store.database, meters, stopped
+    def __init__(
+        self, store: Store, metrics: ReviewMetrics, url: str, stopped: threading.Event
+    ) -> None:
+        self._database, self._metrics, self._stopped = store.database, metrics, stopped
         self._url, self._key = url, store.settings.webhook_key
         self._http = httpx2.Client(timeout=_TIMEOUT_SECONDS, trust_env=is_remote(url))
         self._pool = ThreadPoolExecutor(_CONNECTIONS, "hpnet-webhook")
@@ -97,7 +99,7 @@ class Webhooks:
                 list(islice(response.iter_raw(), 4))
         except httpx2.HTTPError as error:
             fault = type(error).__name__
-        self._meters.deliveries.labels("failed" if fault else "delivered").inc()
+        self._metrics.deliveries.labels("failed" if fault else "delivered").inc()
         return fault
 
 

@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from hpnet.intent import Change
 from hpnet.policy import CurvePoint
 from hpnet.wire import ModelInfo, PolicyEntry, PolicyState
 from hpnet_service.auth import Role
-from hpnet_service.routes.context import Admin, TheService, holder_of
+from hpnet_service.routes.context import TheService, Who, holder_of
 from hpnet_service.serving import Serving
 
 router = APIRouter(prefix="/admin", tags=["admin"], dependencies=[Depends(holder_of(Role.ADMIN))])
@@ -22,12 +22,6 @@ class Swap(BaseModel):
     policy: Change = Field(Change(), description="Changes the policy that the bundle last had.")
 
 
-async def _signature(admin: Admin, request: Request) -> str:
-    """Admins share a token, so the history also says where each was."""
-    return f"{admin.name}@{request.client.host}" if request.client else admin.name
-
-
-Who = Annotated[str, Depends(_signature)]
 IfMatch = Annotated[str | None, Header(description="Change only if this ETag is still current.")]
 
 

@@ -36,11 +36,18 @@ def holder_of(role: Role) -> Callable[..., Awaitable[Principal]]:
 
 
 async def application(request: Request) -> None:
-    await service_of(request).admit_application(request)
+    await service_of(request).check_key(request)
 
 
 async def _store(request: Request) -> Store:
     return service_of(request).review.store
+
+
+async def _signature(
+    admin: Annotated[Principal, Depends(holder_of(Role.ADMIN))], request: Request
+) -> str:
+    """Admins share a token, so the history also says where each was."""
+    return f"{admin.name}@{request.client.host}" if request.client else admin.name
 
 
 def _possible(key: str) -> str:
@@ -52,4 +59,4 @@ def _possible(key: str) -> str:
 Id = Annotated[str, AfterValidator(_possible)]
 TheStore = Annotated[Store, Depends(_store)]
 TheService = Annotated[Service, Depends(_service)]
-Admin = Annotated[Principal, Depends(holder_of(Role.ADMIN))]
+Who = Annotated[str, Depends(_signature)]

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from starlette.staticfiles import StaticFiles
 
-_POLICY = (
+_CONTENT_SECURITY = (
     "default-src 'none'",
     "script-src 'self'",
     "style-src 'self'",
@@ -16,7 +16,7 @@ _POLICY = (
     "trusted-types 'none'",
 )
 _HEADERS = {
-    "content-security-policy": "; ".join(_POLICY),
+    "content-security-policy": "; ".join(_CONTENT_SECURITY),
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
     "cache-control": "no-cache",  # or an upgrade would mix old modules with new ones

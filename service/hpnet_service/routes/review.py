@@ -68,7 +68,7 @@ def preview(
 def label(id: Id, choice: LeasedChoice, reviewer: Reviewer, service: TheService) -> Item:
     """Give a class, or none of them. A stale lease gets 409."""
     item = leases.label(service.review.store, id, reviewer.name, choice)
-    service.review.meters.labels.inc()
+    service.review.metrics.labels.inc()
     return item
 
 

@@ -5,8 +5,7 @@ from fastapi import APIRouter, Depends
 from hpnet_service.auth import Role
 from hpnet_service.review import audits, images, labels
 from hpnet_service.review.documents import Choice, Item, Purged, Status
-from hpnet_service.routes.admin import Who
-from hpnet_service.routes.context import Id, TheService, TheStore, holder_of
+from hpnet_service.routes.context import Id, TheService, TheStore, Who, holder_of
 
 router = APIRouter(
     prefix="/admin/review", tags=["admin"], dependencies=[Depends(holder_of(Role.ADMIN))]
@@ -42,7 +41,7 @@ def label_history(id: Id, store: TheStore) -> list[Item]:
 def correct(id: Id, choice: Choice, service: TheService, who: Who) -> Item:
     """Correct or give a label, without a lease."""
     item = labels.correct(service.review.store, id, who, choice)
-    service.review.meters.labels.inc()
+    service.review.metrics.labels.inc()
     return item
 
 

@@ -1,10 +1,10 @@
-// The Review view: draws the desk, and turns keys and taps into decisions.
+// The Review view: draws the sitting, and turns keys and taps into decisions.
 
 import { byId, html, isTyping, say } from "../dom.js";
 import { REASONS, count, duration, score } from "../format.js";
-import { Desk } from "./desk.js";
 import { Gate } from "./gate.js";
 import { Picker } from "./picker.js";
+import { Sitting } from "./sitting.js";
 
 const [view, stage, dialog] = ["review", "subject", "none-dialog"].map(byId);
 const IDLE = {
@@ -14,16 +14,16 @@ const IDLE = {
   unreachable: ["The queue isn't answering", "Still trying. Labels that were saved are safe."],
 };
 
-let desk;
+let sitting;
 let shown; // the card in the document, null for none, and undefined before the first drawing
 let toastTimer;
 const gate = new Gate((open) => (stage.ariaBusy = !open));
 const picker = new Picker((event, card, label) => decide(event, card, "label", { label }, label));
 
 export function enter(signal) {
-  desk = new Desk(signal, draw, (message) => toast(message, "bad", 12_000));
+  sitting = new Sitting(signal, draw, (message) => toast(message, "bad", 12_000));
   addEventListener("keydown", press, { signal });
-  addEventListener("pagehide", () => desk.pause(), { signal });
+  addEventListener("pagehide", () => sitting.pause(), { signal });
   signal.addEventListener("abort", () => {
     dialog.close();
     gate.shut();
@@ -48,12 +48,12 @@ function admits(event) {
 }
 
 function decide(event, card, ...decision) {
-  if (card && admits(event)) desk.decide(card, ...decision);
+  if (card && admits(event)) sitting.decide(card, ...decision);
 }
 
 const COMMANDS = {
   skip: (event) => decide(event, shown, "skip", {}, "Skipped"),
-  undo: () => desk.undo(),
+  undo: () => sitting.undo(),
   none(event) {
     if (!shown?.picture || !admits(event)) return;
     byId("proposed").value = byId("search").value.trim();
@@ -79,13 +79,13 @@ function press(event) {
 }
 
 function draw() {
-  if (desk.card !== shown) present(desk.card);
+  if (sitting.card !== shown) present(sitting.card);
   const [title, about] = shown
     ? [shown.fault && "This image can't be shown", shown.fault]
-    : IDLE[desk.state];
-  const [resume, paused] = [byId("resume"), desk.state === "paused"];
+    : IDLE[sitting.state];
+  const [resume, paused] = [byId("resume"), sitting.state === "paused"];
   byId("idle").hidden = !title;
-  byId("idle-tick").style.display = !shown && desk.state === "empty" ? "" : "none";
+  byId("idle-tick").style.display = !shown && sitting.state === "empty" ? "" : "none";
   say(byId("idle-title"), title);
   say(byId("idle-about"), about);
   if (resume.hidden === paused) {
@@ -93,12 +93,12 @@ function draw() {
     (paused ? resume : byId("choices")).focus({ preventScroll: true });
   }
   view.classList.toggle("idle", !shown && Boolean(title));
-  byId("undo").ariaDisabled = !desk.undoable || paused;
+  byId("undo").ariaDisabled = !sitting.undoable || paused;
   byId("progress").textContent =
-    desk.waiting == null
+    sitting.waiting == null
       ? ""
-      : `${count(desk.waiting)} waiting · ${count(desk.labelled)} labelled in this sitting`;
-  byId("recent").replaceChildren(...desk.decisions.slice(-6).reverse().map(recentItem));
+      : `${count(sitting.waiting)} waiting · ${count(sitting.labelled)} labelled in this sitting`;
+  byId("recent").replaceChildren(...sitting.decisions.slice(-6).reverse().map(recentItem));
 }
 
 function present(card) {
@@ -108,8 +108,8 @@ function present(card) {
   byId("subject-picture").replaceChildren(...(card?.picture ? [card.picture] : []));
   byId("skip").ariaDisabled = !card;
   byId("none").ariaDisabled = !card?.picture;
-  const labels = desk.decisions.filter(({ action }) => action === "label").map(({ name }) => name);
-  picker.show(card, labels.reverse());
+  const labelled = sitting.decisions.filter(({ action }) => action === "label");
+  picker.show(card, labelled.map(({ name }) => name).reverse());
   caption(card?.claim);
   if (card) gate.openWhenSeen();
 }
@@ -133,7 +133,7 @@ function recentItem({ card, name, outcome }) {
 
 for (const [name, command] of Object.entries(COMMANDS))
   byId(name).addEventListener("click", command);
-byId("resume").addEventListener("click", () => desk.resume());
+byId("resume").addEventListener("click", () => sitting.resume());
 byId("none-cancel").addEventListener("click", () => dialog.close());
 byId("none-form").addEventListener("submit", (event) => {
   event.preventDefault();

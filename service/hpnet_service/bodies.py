@@ -10,7 +10,7 @@ _HELD = "hpnet.held"
 _TOO_LARGE = f"A request holds at most {MAX_BYTES // 2**20} MiB. Send a smaller file, or fewer."
 
 
-class Intake:
+class Bodies:
     """Bytes count once they have arrived, so announcing a large body takes no room from others."""
 
     def __init__(self, limit: int) -> None:

@@ -9,7 +9,7 @@ const UNDOABLE = 20;
 /** The lease is stale or the image erased, so trying again is no use. */
 const isGone = (error) => [404, 409].includes(error.status);
 
-export class Desk {
+export class Sitting {
   card = null;
   /** Why there is no card: loading, empty, paused or unreachable. */
   state = "loading";

@@ -8,7 +8,7 @@ from hpnet_service.metrics import Metrics
 from hpnet_service.review.documents import Alarm, AuditedError, Backlog
 
 
-class Meters:
+class ReviewMetrics:
     def __init__(self, metrics: Metrics) -> None:
         def counter(name: str, text: str, label: str, *values: str) -> Counter:
             family = metrics.counter(name, text, label)
