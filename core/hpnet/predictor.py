@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from hpnet import images
 from hpnet.answers import Answer
-from hpnet.cores import batched, parallel_map, usable_cores
+from hpnet.cores import parallel_map
 from hpnet.decision import Views
 from hpnet.errors import ImageError
 from hpnet.intent import Change
@@ -17,6 +18,8 @@ from hpnet.model import Model
 from hpnet.policy import Policy
 
 Source = bytes | str | os.PathLike[str] | Image.Image | NDArray[Any]
+
+_BATCH_BYTES = 16 * 2**20
 
 
 class Predictor:
@@ -61,17 +64,19 @@ class Predictor:
 
     def predict_many(self, images: Iterable[Source]) -> Iterator[Answer | ImageError]:
         """Classify on every core, in order. A bad image yields its error and stops nothing."""
-        batches = batched(images, self.model.networks.batch_size)
-        for results in parallel_map(self._predict, batches, usable_cores()):
+        batches = _batches(images, self.model.networks.batch_size)
+        for results in parallel_map(self._predict, batches):
             yield from results
 
-    def _decode(self, source: Source) -> Views | ImageError:
+    def _decode(self, source: Source | ImageError) -> Views | ImageError:
+        if isinstance(source, ImageError):
+            return source
         try:
             return self.model.networks.decode(images.read(source))
         except ImageError as error:
             return error
 
-    def _predict(self, sources: list[Source]) -> list[Answer | ImageError]:
+    def _predict(self, sources: list[Source | ImageError]) -> list[Answer | ImageError]:
         decoded = [self._decode(source) for source in sources]
         good = [each for each in decoded if not isinstance(each, ImageError)]
         decisions = iter(self.model.networks.decide(good, self.policy))
@@ -81,3 +86,22 @@ class Predictor:
             else next(decisions).answer(self.model.bundle.id, self.policy)
             for each in decoded
         ]
+
+
+def _batches(sources: Iterable[Source], size: int) -> Iterator[list[Source | ImageError]]:
+    """Each image as it is when given: a generator may go on to reuse, seek or close it."""
+    batch: list[Source | ImageError] = []
+    held = 0
+    for source in sources:
+        try:
+            # Copying an array is quick, and leaves encoding it to the other threads.
+            taken = source.copy() if isinstance(source, np.ndarray) else images.read(source)
+            batch.append(taken)
+            held += len(taken) if isinstance(taken, bytes) else taken.nbytes
+        except ImageError as error:
+            batch.append(error)
+        if len(batch) == size or held >= _BATCH_BYTES:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch

@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import toy
 from hpnet import ImageError, Predictor
@@ -48,3 +48,27 @@ def test_the_device_comes_from_the_environment_unless_given(bundle, monkeypatch)
     assert Predictor.load(bundle, device="cpu").model.networks.device == "cpu"
     with pytest.raises(DeviceError, match="abacus"):
         Predictor.load(bundle)
+
+
+def test_a_generator_may_reuse_what_it_yields(bundle, tmp_path):
+    pictures = [Image.open(io.BytesIO(toy.image(label=label))) for label in range(3)]
+    pictures[0].save(tmp_path / "pages.tif", save_all=True, append_images=pictures[1:])
+
+    def one_buffer():
+        buffer = np.zeros((8, 8, 3), np.uint8)
+        for picture in pictures:
+            buffer[:] = picture
+            yield buffer
+
+    def one_file():
+        for picture in pictures:
+            picture.save(tmp_path / "frame.png")
+            yield tmp_path / "frame.png"
+
+    def pages():
+        with Image.open(tmp_path / "pages.tif") as file:
+            yield from ImageSequence.Iterator(file)
+
+    predictor = Predictor.load(bundle)
+    for frames in (one_buffer, one_file, pages):
+        assert tuple(answer.label for answer in predictor.predict_many(frames())) == toy.CLASSES
