@@ -26,14 +26,18 @@ def mean_cost(routes: Ints, costs: Sequence[float]) -> float:
     return float(np.asarray(costs)[routes].mean())
 
 
-def price_for(budget: float, shortfall: Floats, costs: Sequence[float]) -> float:
-    """The lowest price at which these images cost at most `budget` on average."""
-    if budget >= costs[-1]:
-        return 0.0
+def check_budget(budget: float, costs: Sequence[float]) -> None:
     if budget < costs[0]:
         raise PolicyError(
             f"A budget of {budget:g} can't be kept: the cheapest route costs {costs[0]:g}."
         )
+
+
+def price_for(budget: float, shortfall: Floats, costs: Sequence[float]) -> float:
+    """The lowest price at which these images cost at most `budget` on average."""
+    if budget >= costs[-1]:
+        return 0.0
+    check_budget(budget, costs)
     if budget == costs[0]:
         return HIGHEST_PRICE
     low, high = 1e-30, HIGHEST_PRICE

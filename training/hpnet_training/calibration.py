@@ -1,15 +1,19 @@
 """Certifying a bundle's networks again, on new images or on another machine. Needs no torch."""
 
+from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 
 from hpnet.bundle import Bundle, check_free
+from hpnet.errors import BundleError
 from hpnet.intent import Change
-from hpnet.manifest import Manifest
+from hpnet.manifest import Manifest, Precision
+from hpnet.model import Model
 from hpnet.provenance import Provenance, Split
 from hpnet.records import Bools, Evidence
+from hpnet.routing import check_budget
 from hpnet.runtime import Device, device_for, pick_device
 from hpnet_training import datasets
 from hpnet_training.evaluation import unknown_labels
@@ -28,12 +32,13 @@ def calibrate(source: Path, data: Path, out: Path, change: Change, device: str =
     chosen = pick_device(device)
     old = Bundle.open(source)
     manifest = old.manifest.model_copy(update={"policy": old.manifest.policy.updated(change)})
+    check_budget(manifest.policy.budget, manifest.costs)
     held = datasets.held_out(data, old.provenance, "calibrate")
     labels = labels_of(held.samples, manifest.classes, manifest.aliases)
     for note in [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]:
         say(note)
 
-    manifest = _recordable(manifest, chosen)
+    manifest = _with_only(manifest, [p for p in manifest.precisions if _recordable(old, p, chosen)])
     graphs = {name: old.read(name) for stage in manifest.stages for name in stage.files.values()}
     records = record_precisions(manifest, graphs, held.samples, chosen)
     unseen = len(labels) - held.calibrated_on
@@ -57,12 +62,23 @@ def for_validation(held: datasets.HeldOut) -> Bools:
     return third
 
 
-def _recordable(manifest: Manifest, device: Device) -> Manifest:
-    """Without the precisions that can't run here: their old records would certify old data."""
-    kept = tuple(p for p in manifest.precisions if device_for(p, device) in ("cpu", device))
-    for precision in manifest.precisions:
-        if precision not in kept:
-            say(f"The new bundle has no {precision} files: only a GPU can calibrate them.")
+def _recordable(old: Bundle, precision: Precision, device: Device) -> bool:
+    """A precision that isn't recorded again must go: its old records would certify old data."""
+    where = device_for(precision, device)
+    if where not in ("cpu", device):
+        say(f"The new bundle has no {precision} files: only a GPU can calibrate them.")
+        return False
+    # With new known answers, INT8 that saturates on this processor would pass and be served.
+    # Where float32 differs too, the decoder does, and that is what calibrating here is for.
+    with suppress(BundleError):
+        if precision != "float32" and Model.load(old.path, where).networks.precision != precision:
+            say(f"The new bundle has no {precision} files: they don't work as they should here.")
+            return False
+    return True
+
+
+def _with_only(manifest: Manifest, precisions: list[Precision]) -> Manifest:
+    kept = tuple(precisions)
     hpnet, *routes = (
         stage.model_copy(update={"files": {each: stage.files[each] for each in kept}})
         for stage in manifest.stages
