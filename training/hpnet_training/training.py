@@ -84,7 +84,7 @@ def train(
     )
     _announce(dataset, config)
     work = out.absolute().with_name(f".{out.absolute().name}.work")
-    run = Run.start(work / _fingerprint(dataset, config), device, config.seed)
+    run = Run.start(work / _checkpoint_key(dataset, config), device, config.seed)
     trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, config, run)
 
     manifest, graphs = assemble(trained, DEFAULT_POLICY.updated(config.policy))
@@ -128,10 +128,11 @@ def _announce(dataset: Dataset, config: Config) -> None:
         raise TrainingError(f"--always-review names no class of the data: {min(unknown)!r}.")
 
 
-def _fingerprint(dataset: Dataset, config: Config) -> str:
-    """Checkpoints are picked up only by a run with the same images, labels and settings."""
+def _checkpoint_key(dataset: Dataset, config: Config) -> str:
+    """Checkpoints are picked up only by a run with the same images, classes and settings."""
+    # The other splits shape the networks too: they may add a class, or colour.
     learning = replace(config, policy=Change(), always_review=(), blend=False, int8=None)
-    digest = hashlib.sha256(repr(learning).encode())
+    digest = hashlib.sha256(repr((learning, dataset.classes, dataset.grey)).encode())
     for samples in (dataset.train, dataset.validation):
         digest.update(repr([(sample.digest, sample.label) for sample in samples]).encode())
     for path in map(Path, filter(None, [config.labels, config.preprocess, *config.classifiers])):
