@@ -11,6 +11,7 @@ from PIL import Image
 from dataset_files import fill, icon, labels_of, noted, photo, rows, save, save_idx, split_of
 from hpnet.errors import DatasetError
 from hpnet_training.datasets import held_out, load
+from hpnet_training.datasets.folders import image_files
 from shared_data import shared
 
 
@@ -270,3 +271,32 @@ def test_reading_needs_no_training_library():
 def test_a_class_name_that_no_manifest_can_hold_is_refused_before_training(tmp_path):
     with pytest.raises(DatasetError, match="not UTF-8"):
         load(fill(tmp_path, range(4), ("a", "caf\udce9")))
+
+
+def test_a_csv_of_images_is_never_passed_over_in_silence(tmp_path):
+    fill(tmp_path, range(3))
+    save(tmp_path / "prices.csv", b"part,price\n")
+    save(tmp_path / "parts.csv", b"path,label,group\na/0.png,a,x\nb/1.png,b,x\n")
+    assert noted(load(tmp_path), "Passed over", "parts.csv")
+    lines = [f"{path},{path.parent.name}" for path in tmp_path.rglob("*.png")]
+    save(tmp_path / "labels.csv", "\n".join(["path,label", *lines]).encode())
+    [note] = [note for note in load(tmp_path).notes if "Passed over" in note]
+    assert [name in note for name in ("parts", "prices", "labels.csv")] == [True, False, False]
+
+
+def test_a_title_above_the_class_names_is_pointed_out(tmp_path):
+    save_idx(tmp_path, "train", rows(8), np.arange(8) % 2)
+    save(tmp_path / "classes.txt", b"shirt\0\n\nboot\n")
+    clean = load(tmp_path)
+    assert (clean.classes, noted(clean, "classes.txt")) == (("boot", "shirt"), False)
+    save(tmp_path / "classes.txt", b"Name\nshirt\nboot\n")
+    assert noted(load(tmp_path), "classes.txt has 3 names", "0 is read as 'Name'")
+
+
+def test_a_folder_that_cannot_be_listed_is_named(tmp_path, monkeypatch):
+    def refuse(folder):
+        raise PermissionError(13, "Permission denied", str(folder))
+
+    with monkeypatch.context() as patch, pytest.raises(DatasetError, match="Permission denied"):
+        patch.setattr("os.scandir", refuse)
+        image_files(tmp_path)

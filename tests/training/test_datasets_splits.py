@@ -240,3 +240,31 @@ def test_known_classes_hold_no_image_back_from_calibration(tmp_path):
     assert load(tmp_path).calibration == []
     data = load(tmp_path, learn_classes=False)
     assert (len(data.calibration), data.notes) == (pytest.approx(100, abs=20), [])
+
+
+def test_file_times_never_let_a_trained_image_calibrate_or_evaluate(tmp_path):
+    for seed in range(30):
+        save(tmp_path / "ab"[seed % 2] / f"{seed}-large.jpg", photo(seed))
+        save(tmp_path / "ab"[seed % 2] / f"{seed}-small.jpg", photo(seed).resize((80, 60)))
+    before = load(tmp_path)
+    for path in sorted(tmp_path.rglob("*.jpg"), reverse=True):  # as a copy to another machine may
+        save(path, path.read_bytes())
+
+    def pictures(samples):
+        return {name.split("-")[0] for name in names(samples)}
+
+    after = load(tmp_path)
+    assert pictures(after.calibration) != pictures(before.calibration)
+    assert not pictures(after.calibration) & pictures(after.train + after.validation)
+    for samples in (
+        load(tmp_path, previous=before.provenance).calibration,
+        held_out(tmp_path, before.provenance, "calibrate").samples,
+        held_out(tmp_path, before.provenance, "evaluate").samples,
+    ):
+        assert pictures(samples) == pictures(before.calibration)
+
+
+def test_a_reviewed_folder_without_images_is_named(tmp_path):
+    (tmp_path / "export").mkdir()
+    data = load(fill(tmp_path / "data", range(12)), reviewed=[tmp_path / "export"])
+    assert noted(data, "export", "no labelled image")

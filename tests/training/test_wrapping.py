@@ -10,7 +10,7 @@ from dataset_files import save
 from hpnet import Client, Predictor
 from hpnet.errors import TrainingError
 from hpnet.runtime import Graph
-from hpnet_training.descriptions import Wishes, find_aliases, read_labels, read_wishes
+from hpnet_training.descriptions import Wishes
 from hpnet_training.foreign import adapt
 from serving import serve
 from shapes import hpnet
@@ -85,37 +85,6 @@ def test_accepted_labels_stay_the_models_own(home, tmp_path):
 def test_a_wrong_description_stops_training(home, tmp_path, change, cause):
     with pytest.raises(TrainingError, match=cause):
         wrap(home, tmp_path, **change)
-
-
-def test_labels_as_people_save_them(tmp_path):
-    path = tmp_path / "labels.txt"
-    path.write_bytes("\ufeffn01\xa0tench \r\nn02 cafe\u0301\r\n\r\n".encode())
-    classes = read_labels(path)
-    assert classes == ("n01 tench", "n02 café")
-    assert find_aliases(("n02",), classes, path)["n02"] == "n02 café"
-    assert find_aliases(("1",), classes, path)["1"] == "n02 café"
-    with pytest.raises(TrainingError, match="'cod'"):
-        find_aliases(("cod",), classes, path)
-    path.write_text("crane\ncat\ncrane")
-    assert read_labels(path) == ("crane (0)", "cat", "crane (2)")
-    for content, cause in [(b"a\n\nb", "Line 2"), (b"\xe9\nb", "UTF-8")]:
-        path.write_bytes(content)
-        with pytest.raises(TrainingError, match=cause):
-            read_labels(path)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("{}", "size"),
-        ('{"size": 8, "sdt": 1}', "sdt"),
-        ('{"size": 8, "mean": [1, 2]}', "one for each"),
-    ],
-)
-def test_a_mistake_in_the_preprocess_file_is_named(tmp_path, text, cause):
-    (tmp_path / "pre.json").write_text(text)
-    with pytest.raises(TrainingError, match=cause):
-        read_wishes(tmp_path / "pre.json")
 
 
 def test_a_dynamically_quantised_binary_model_sees_one_image_at_a_time(tmp_path):

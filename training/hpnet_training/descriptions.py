@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationErro
 
 from hpnet.errors import TrainingError
 from hpnet.preprocess import Preprocess
-from hpnet_training.datasets.samples import class_name
+from hpnet_training.datasets.opening import open_text, read_names
 
 Side = Annotated[int, Field(ge=1, le=4096)]
 
@@ -46,18 +46,10 @@ class Wishes(BaseModel):
         )
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise TrainingError(f"Can't read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise TrainingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-
-
 def read_wishes(path: Path) -> Wishes:
     try:
-        return Wishes.model_validate_json(_read(path))
+        with open_text(path) as file:
+            return Wishes.model_validate_json(file.read())
     except ValidationError as error:
         first = error.errors()[0]
         field = f"{first['loc'][0]}: " if first["loc"] else ""
@@ -68,13 +60,7 @@ def read_wishes(path: Path) -> Wishes:
 
 
 def read_labels(path: Path) -> tuple[str, ...]:
-    lines = _read(path).strip().splitlines()
-    classes = tuple(map(class_name, lines))
-    if "" in classes:
-        raise TrainingError(
-            f"Line {classes.index('') + 1} of {path} is empty. Give one class a line, in the order "
-            "of the model's outputs."
-        )
+    classes = read_names(path)
     counts = Counter(classes)  # ImageNet has two cranes
     return tuple(name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(classes))
 
@@ -83,14 +69,21 @@ def find_aliases(used: tuple[str, ...], classes: tuple[str, ...], path: Path) ->
     """Data may name the classes by their lines, by the lines' first words, or by number from 0."""
     first_words = {name.split()[0]: name for name in classes}
     namings = [
-        {name: name for name in classes},
+        {},
         first_words if len(first_words) == len(classes) else {},
         {str(number): name for number, name in enumerate(classes)},
     ]
-    best = max(namings, key=lambda naming: len(naming.keys() & set(used)))
-    if unknown := [label for label in used if label not in best]:
+
+    def unmatched(aliases: dict[str, str]) -> list[str]:
+        # Reviewed images carry whole lines, however the rest of the data names its classes.
+        clash = any(aliases.get(name, name) != name for name in classes)
+        known = {*aliases, *(() if clash else classes)}
+        return [label for label in used if label not in known]
+
+    best = min(namings, key=lambda aliases: len(unmatched(aliases)))
+    if unknown := unmatched(best):
         raise TrainingError(
             f"The data has the label {unknown[0]!r}, which is not a class in {path}. Labels match "
             "its lines, their first words, or their numbers from 0."
         )
-    return {} if best is namings[0] else best
+    return best

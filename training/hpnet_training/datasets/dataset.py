@@ -78,7 +78,10 @@ def load(
     """
     listing = list_images(path)
     own = len(listing.entries)
-    for extra in map(list_images, reviewed):
+    for folder in reviewed:
+        extra = list_images(folder)
+        if not extra.entries:
+            extra.notes.append(f"--reviewed {folder} has no labelled image to train on.")
         listing.entries += [entry._replace(split=Split.TRAIN) for entry in extra.entries]
         listing.skipped += extra.skipped
         listing.notes += extra.notes

@@ -8,6 +8,7 @@ from hpnet.bundle import MANIFEST, PROVENANCE
 from hpnet.errors import DatasetError
 from hpnet.provenance import Split
 from hpnet_training.datasets.notes import count, some
+from hpnet_training.datasets.opening import opening
 from hpnet_training.datasets.samples import SPLIT_NAMES, Entry, Files, Listing, class_name
 
 _CLUTTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "lost+found", "icon\r"}
@@ -29,7 +30,8 @@ def children(folder: Path) -> list[os.DirEntry[str]]:
 
 def image_files(folder: Path) -> list[Path]:
     """Every file at any depth that may be an image."""
-    return [folder / name for name in _walk(folder, set())]
+    with opening(folder):
+        return [folder / name for name in _walk(folder, set())]
 
 
 def read_folders(root: Path) -> Listing:

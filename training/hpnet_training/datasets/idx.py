@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from hpnet.errors import DatasetError
 from hpnet.provenance import Split
-from hpnet_training.datasets.samples import SPLIT_NAMES, Entry, Listing, class_name
-from hpnet_training.datasets.table import open_text
+from hpnet_training.datasets.opening import read_names
+from hpnet_training.datasets.samples import SPLIT_NAMES, Entry, Listing
 
 IMAGES_FILE = re.compile(r"(.*images)[-.]idx[34]-ubyte(\.gz)?")
 
@@ -50,7 +50,8 @@ class Rows:
 
 def read_idx(files: list[Path]) -> Listing:
     """Each images file with its labels file. One that is there both packed and not counts once."""
-    listing = Listing()
+    listing, legend, highest = Listing(), files[0].with_name("classes.txt"), 0
+    names = read_names(legend) if legend.exists() else [str(number) for number in range(256)]
     stems = {found[1]: file for file in files[::-1] if (found := IMAGES_FILE.fullmatch(file.name))}
     for stem, file in sorted(stems.items()):
         store = Rows(_unpacked(file))
@@ -63,28 +64,30 @@ def read_idx(files: list[Path]) -> Listing:
                 f"{file} has {shape[0]:,} images, but its labels file has {len(labels):,} labels. "
                 "Use the two files of one data set."
             )
+        if (highest := max(highest, *labels)) >= len(names):
+            raise DatasetError(
+                f"{legend} has {len(names)} names, but {file.name} has labels up to {highest}. "
+                "Give one name a line, starting with that of label 0."
+            )
         word = re.split(r"[-_.]", f"-{stem}".lower())[-2]
         split = Split.TEST if word == "t10k" else SPLIT_NAMES.get(word)
-        listing.entries += [Entry(store, f"{stem}:{i}", c, split) for i, c in enumerate(labels)]
+        listing.entries += [
+            Entry(store, f"{stem}:{row}", names[label], split) for row, label in enumerate(labels)
+        ]
+    if legend.exists() and len(names) > highest + 1:  # a title line would shift every name
+        listing.notes.append(
+            f"{legend.name} has {len(names)} names, but the labels only go up to {highest}. "
+            f"Label 0 is read as {names[0]!r}."
+        )
     return listing
 
 
-def _labels(folder: Path, prefix: str) -> list[str]:
+def _labels(folder: Path, prefix: str) -> list[int]:
     options = [folder / f"{prefix}labels{dot}idx1-ubyte{gz}" for gz in ("", ".gz") for dot in "-."]
     file = next((option for option in options if option.is_file()), None)
     if file is None:
         raise DatasetError(f"{options[0]} is missing. Put the labels file beside the images.")
-    numbers = _map(_unpacked(file), file).ravel()
-    names = [str(number) for number in range(256)]
-    if (legend := folder / "classes.txt").exists():
-        with open_text(legend) as lines:
-            names = [class_name(line) for line in lines if line.strip()]
-        if len(names) <= numbers.max():
-            raise DatasetError(
-                f"{legend} has {len(names)} names, but {file.name} has labels up to "
-                f"{numbers.max()}. Give one name a line, starting with that of label 0."
-            )
-    return [names[number] for number in numbers.tolist()]
+    return list(_map(_unpacked(file), file).tobytes())
 
 
 def _unpacked(file: Path) -> Path:

@@ -43,7 +43,7 @@ class Sample:
     """The path within the data set, or a row such as `train-images:17`."""
     label: str
     digest: int
-    """Eight bytes of the SHA-256 of the file, or of the pixels if the image is tiny."""
+    """Eight bytes of the SHA-256 of the file, or of the pixels if the image is icon-sized."""
     store: Store = field(repr=False, compare=False)
 
     def read(self) -> bytes:

@@ -19,7 +19,7 @@ from hpnet_training.datasets.idx import Rows
 from hpnet_training.datasets.samples import Entry, Sample, Skipped
 from hpnet_training.progress import track
 
-TINY = 48
+ICON = 48
 """Up to this longer side different things look alike, so only equal pixels make a duplicate."""
 UNSPLIT = 255
 
@@ -60,9 +60,9 @@ _FACTS = np.dtype(
 
 
 def scan(entries: Sequence[Entry]) -> Scan:
-    # Tiny IDX rows need no decoder, and threads would only queue for the interpreter.
-    rows = [i for i, entry in enumerate(entries) if _is_tiny_row(entry)]
-    files = [i for i, entry in enumerate(entries) if not _is_tiny_row(entry)]
+    # IDX rows of icons need no decoder, and threads would only queue for the interpreter.
+    rows = [i for i, entry in enumerate(entries) if _is_icon_row(entry)]
+    files = [i for i, entry in enumerate(entries) if not _is_icon_row(entry)]
     results = chain(
         (_row_facts(entries[i]) for i in rows),
         parallel_map(_file_facts, (entries[i] for i in files)),
@@ -101,13 +101,13 @@ def select(
     return Provenance(rows.digests[index], given, rows.fingerprints[index], rows.groups[index])
 
 
-def _is_tiny_row(entry: Entry) -> bool:
-    return type(entry.store) is Rows and max(entry.store.pixels.shape[1:3]) <= TINY
+def _is_icon_row(entry: Entry) -> bool:
+    return type(entry.store) is Rows and max(entry.store.pixels.shape[1:3]) <= ICON
 
 
 def _row_facts(entry: Entry) -> _Facts:
     assert isinstance(entry.store, Rows)
-    return _tiny_facts(entry.store.row(entry.name), entry.store.age(entry.name))
+    return _icon_facts(entry.store.row(entry.name), entry.store.age(entry.name))
 
 
 def _file_facts(entry: Entry) -> _Facts | Skipped:
@@ -119,12 +119,12 @@ def _file_facts(entry: Entry) -> _Facts | Skipped:
     except (ImageError, ValueError) as error:  # a path from a CSV may hold a null character
         return Skipped(entry.name, str(error))
     pixels, size = np.asarray(picture), (header.width, header.height)
-    if max(size) <= TINY:
-        return _tiny_facts(pixels, age)
+    if max(size) <= ICON:
+        return _icon_facts(pixels, age)
     return _Facts(_digest(data), age, size, header.grey or _is_grey(pixels), fingerprint(picture))
 
 
-def _tiny_facts(pixels: NDArray[np.uint8], age: int) -> _Facts:
+def _icon_facts(pixels: NDArray[np.uint8], age: int) -> _Facts:
     """The digest is of the pixels, so that an IDX row and the same picture as a PNG share it."""
     if pixels.ndim == 3 and _is_grey(pixels):
         pixels = pixels[..., 0]

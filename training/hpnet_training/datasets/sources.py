@@ -6,15 +6,16 @@ from hpnet.errors import DatasetError
 from hpnet_training.datasets.folders import children, read_folders
 from hpnet_training.datasets.idx import IMAGES_FILE, read_idx
 from hpnet_training.datasets.notes import count, some
+from hpnet_training.datasets.opening import opening
 from hpnet_training.datasets.samples import SPLIT_NAMES, Listing
-from hpnet_training.datasets.table import NoHeader, read_table
+from hpnet_training.datasets.table import NoHeader, lists_images, read_table
 
 FORMS = "Give a folder with one folder for each class, a CSV of paths and labels, or IDX files."
 
 
 def list_images(path: Path) -> Listing:
     path = path.expanduser().absolute()
-    try:
+    with opening(path):
         if path.is_dir():
             return _read_folder(path)
         if not path.exists():
@@ -23,8 +24,6 @@ def list_images(path: Path) -> Listing:
             return read_idx([path])
         if path.suffix.lower() in (".csv", ".tsv", ".txt"):
             return read_table(path)
-    except OSError as error:
-        raise DatasetError(f"{error.filename or path} can't be read: {error.strerror}.") from None
     raise DatasetError(f"{path} is not a data set. {FORMS} Unpack an archive first.")
 
 
@@ -33,9 +32,17 @@ def _read_folder(root: Path) -> Listing:
     if idx := [file for file in files if IMAGES_FILE.fullmatch(file.name)]:
         return read_idx(idx)
     tables = [file for file in files if file.suffix.lower() in (".csv", ".tsv")]
-    if not tables:
-        return read_folders(root)
+    listing, used = _folders_or_tables(root, tables) if tables else (read_folders(root), [])
+    if unused := [table.name for table in tables if table not in used and lists_images(table)]:
+        listing.notes.append(
+            f"Passed over the labels, groups and splits in {some(unused)}. To use a CSV, give its "
+            "path instead of its folder's."
+        )
+    return listing
 
+
+def _folders_or_tables(root: Path, tables: list[Path]) -> tuple[Listing, list[Path]]:
+    """The images, and the tables that they came from."""
     try:
         folders = read_folders(root)
     except DatasetError:  # a CSV may point into folders of any layout
@@ -44,23 +51,23 @@ def _read_folder(root: Path) -> Listing:
     named = [table for table in tables if table.name.lower() == "labels.csv"]
     classes = {entry.label for entry in folders.entries}
     if len(classes) > 1 and not named:
-        return folders
+        return folders, []
     try:
-        listing = _read_tables(named or tables)
+        listing, used = _read_tables(named or tables)
     except NoHeader:
         if len(classes) > 1:
-            return folders
+            return folders, []
         raise
-    listed = {entry.name.removeprefix("./") for entry in listing.entries}
+    listed = {entry.name.removeprefix(f"{root}/").removeprefix("./") for entry in listing.entries}
     if unlisted := [entry.name for entry in folders.entries if entry.name not in listed]:
         listing.notes.append(
             f"Passed over {count(len(unlisted), 'file')} with no label in "
-            f"{(named or tables)[0].name}: {some(unlisted)}."
+            f"{some([table.name for table in used])}: {some(unlisted)}."
         )
-    return listing
+    return listing, used
 
 
-def _read_tables(tables: list[Path]) -> Listing:
+def _read_tables(tables: list[Path]) -> tuple[Listing, list[Path]]:
     """The folder's one CSV, or its train.csv, val.csv and test.csv."""
     splits = [table for table in tables if table.stem.lower() in SPLIT_NAMES]
     if len(tables) > 1 and not splits:
@@ -68,8 +75,8 @@ def _read_tables(tables: list[Path]) -> Listing:
             f"{tables[0].parent} holds several CSV files ({some([t.name for t in tables])}). "
             "Give the path of the one that lists the images."
         )
-    listing = Listing()
-    for part in map(read_table, splits or tables):
+    listing, used = Listing(), splits or tables
+    for part in map(read_table, used):
         listing.entries += part.entries
         listing.skipped += part.skipped
-    return listing
+    return listing, used

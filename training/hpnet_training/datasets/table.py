@@ -3,12 +3,12 @@
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from hpnet.errors import DatasetError
+from hpnet_training.datasets.opening import open_text
 from hpnet_training.datasets.samples import SPLIT_NAMES, Entry, Files, Listing, Skipped, class_name
 
 # For each column its headings, the preferred first, without case, spaces or punctuation.
@@ -55,15 +55,13 @@ def read_table(path: Path) -> Listing:
     return listing
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def lists_images(path: Path) -> bool:
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise DatasetError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
-        ) from None
+        with open_text(path) as file:
+            _find_header(path, file)
+    except DatasetError:
+        return False
+    return True
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
