@@ -7,16 +7,17 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from hpnet.errors import PolicyError
 
+_ADVICE = "give a fraction such as 0.02, or 2%"
+
 
 def _fraction(value: object) -> object:
-    advice = "give a fraction such as 0.02, or 2%"
     if isinstance(value, bool):
-        raise ValueError(advice)
+        raise ValueError(_ADVICE)
     if isinstance(value, str) and value.strip().endswith("%"):
         try:
             return float(Decimal(value.strip()[:-1]) / 100)  # exact, which floats are not
         except ArithmeticError:
-            raise ValueError(advice) from None
+            raise ValueError(_ADVICE) from None
     return value
 
 
@@ -64,7 +65,9 @@ class Change(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             where = "".join(f"{name} {first['input']!r}: " for name in first["loc"])
-            raise PolicyError(where + first["msg"].removeprefix("Value error, ")) from None
+            message = first["msg"].removeprefix("Value error, ")
+            advice = "" if first["type"] == "value_error" else f"; {_ADVICE}"
+            raise PolicyError(where + message + advice) from None
 
 
 class Intent(Change):

@@ -16,7 +16,7 @@ def test_a_rate_is_a_fraction_or_a_percentage(typed):
         ({"threshold": "nan%"}, "finite number"),
         ({"threshold": -0.1}, "greater than or equal to 0"),
         ({"threshold": True}, "such as 0.02"),
-        ({"target_error": 2}, "less than or equal to 1"),
+        ({"target_error": 2}, "less than or equal to 1; give a fraction"),
         ({"target_error": "2,5%"}, "'2,5%': give a fraction such as 0.02"),
         ({"target_error": 1}, "for one percent"),
         ({"target_error": 0}, "between 0 and 1"),
