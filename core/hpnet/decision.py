@@ -74,18 +74,20 @@ def first_look(seen: Tensors) -> tuple[Floats, Bools, Floats]:
     return _closed(seen["hardness"], sound), unfamiliar, shortfall
 
 
-def second_look(gate: Floats, said: Tensors, reviewed: Bools) -> tuple[Ints, Floats]:
+def second_look(gate: Floats, said: Tensors, always_review: Bools) -> tuple[Ints, Floats]:
     """A route's answers and final hardness, which it can only raise."""
     probabilities = said["probabilities"]
     answers = _finite(probabilities).argmax(axis=1)
-    sound = np.isfinite(probabilities).all(axis=1) & ~reviewed[answers]
+    sound = np.isfinite(probabilities).all(axis=1) & ~always_review[answers]
     return answers, np.maximum(gate, _closed(said.get("hardness", gate), sound))
 
 
-def record(labels: Ints, seen: Tensors, routes: Sequence[Tensors], reviewed: Bools) -> Records:
+def record(labels: Ints, seen: Tensors, routes: Sequence[Tensors], always_review: Bools) -> Records:
     """The records of some images, from the outputs of the HP-Net and of every route."""
     gate, unfamiliar, shortfall = first_look(seen)
-    answers, hardness = zip(*(second_look(gate, said, reviewed) for said in routes), strict=True)
+    answers, hardness = zip(
+        *(second_look(gate, said, always_review) for said in routes), strict=True
+    )
     blended = [_finite(said["probabilities"]) for said in routes]
     own = [_finite(said.get("unblended", said["probabilities"])) for said in routes]
     return Records(
@@ -125,7 +127,7 @@ class Networks:
         shared = self.batches and self._view[0] in self._view[1:]
         self._upload = Uploader(device) if shared else None
         self._costs = manifest.costs
-        self._reviewed = np.isin(manifest.classes, manifest.always_review)
+        self._always_review = np.isin(manifest.classes, manifest.always_review)
         # On a CPU, a batch saves overhead and reading the weights again; a few images get all that.
         each = sum(stage.milliseconds for stage in stages)
         self.batch_size = self.batches[-1] if self.batches else int(np.clip(100 / each, 1, 64))
@@ -177,9 +179,10 @@ class Networks:
                 picked = None if uploaded is None else uploaded[rows]
                 routed = [images[row] for row in rows.tolist()]
                 said = self._run(1 + route, routed, picked, context, observe, alone)
-                answers, hardness = second_look(hardness, said, self._reviewed)
+                answers, hardness = second_look(hardness, said, self._always_review)
                 name, chances = self.manifest.routes[route].name, said["probabilities"]
-                reasons = ["always_review" if r else "uncertain" for r in self._reviewed[answers]]
+                listed = self._always_review[answers]
+                reasons = ["always_review" if each else "uncertain" for each in listed]
             rejected = rejects(hardness, policy.threshold)
             for i, (row, guesses) in enumerate(zip(rows.tolist(), self._top(chances), strict=True)):
                 reason = reasons[i] if rejected[i] else None
@@ -195,7 +198,7 @@ class Networks:
 
     def record(self, images: Sequence[Views], labels: Ints) -> Records:
         seen, *routes = self.outputs(images)
-        return record(labels, seen, routes, self._reviewed)
+        return record(labels, seen, routes, self._always_review)
 
     def _uploaded(self, images: Sequence[Views]) -> Uploaded | None:
         return self._upload(np.stack([views[0] for views in images])) if self._upload else None

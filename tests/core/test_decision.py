@@ -29,9 +29,9 @@ def model(tmp_path_factory):
     return Model.load(toy.write_bundle(tmp_path_factory.mktemp("toy") / "b", size=200), "cpu")
 
 
-@pytest.fixture(scope="module", params=["two tiers", "three tiers"])
+@pytest.fixture(scope="module", params=["two routes", "three routes"])
 def networks(model, request):
-    if request.param == "two tiers":
+    if request.param == "two routes":
         return model.networks
     hpnet = onnx.load_from_string(model.bundle.read("hpnet.onnx"))
     [weights] = [node for node in hpnet.graph.node if node.output == ["cheap_only"]]
@@ -93,7 +93,7 @@ def test_an_image_is_decided_the_same_alone_and_in_a_batch(
         assert alone.hardness == pytest.approx(together.hardness)
 
 
-def test_every_tier_is_used(model, networks):
+def test_every_route_is_used(model, networks):
     images = views([(0, 10, 0), (0, 100, 0), (0, 250, 0)])
     used = {decision.route for decision in networks.decide(images, policy(model, 0.5, 0.3))}
     assert used == {route.name for route in networks.manifest.routes}

@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 
 from hpnet.errors import ImageError
 from hpnet.images import Decoded, decode, inspect, picture, read
+from hpnet.images.formats import identify
 from hpnet.preprocess import Preprocess
 from image_files import difference, encoded, exif, photo, profile, quadrants, seen, stored
 from shared_data import shared
@@ -180,9 +181,10 @@ def test_picture_shrinks_never_enlarges_and_drops_metadata():
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "BMP", "GIF", "TIFF"])
 def test_inspect(format):
-    header = inspect(encoded(quadrants(), format))
-    assert (header.format, header.media_type) == (format, Image.MIME[format])
-    assert Image.registered_extensions()[header.extension] == format
+    data = encoded(quadrants(), format)
+    header, found = inspect(data), identify(data)
+    assert (header.format, found.media_type) == (format, Image.MIME[format])
+    assert Image.registered_extensions()[found.extension] == format
     assert not header.grey
     assert inspect(encoded(quadrants().convert("L"), format)).grey
 
@@ -266,7 +268,7 @@ def test_real_files_match_their_twins(name, twin, tolerance):
 
 def test_a_real_iphone_photo():
     data = read(shared("formats") / "camera/IMG_5195.HEIC")
-    assert inspect(data).media_type == "image/heic"
+    assert identify(data).media_type == "image/heic"
     image = np.asarray(picture(data, 64), int)
     assert image.shape == (64, 50, 3)
     violet = image[:, :, 2] - image[:, :, 1]

@@ -11,7 +11,7 @@ COUNTS = {"a": 500, "b": 500, "c": 500, "rare": 10}
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    """Three tiers, a class that is fifty times rarer than the rest, and one always reviewed."""
+    """Three routes, a class that is fifty times rarer than the rest, and one always reviewed."""
     home = tmp_path_factory.mktemp("default")
     write_classes(home / "data/train", COUNTS)
     write_classes(home / "data/test", dict.fromkeys(COUNTS, 100), first=1000)
@@ -21,7 +21,7 @@ def home(tmp_path_factory):
     return home
 
 
-def test_three_tiers_are_ordered_by_cost_and_keep_the_budget(home):
+def test_three_routes_are_ordered_by_cost_and_keep_the_budget(home):
     predictor = Predictor.load(home / "bundle")
     routes = predictor.model.bundle.manifest.routes
     assert [(route.name, route.network) for route in routes] == [

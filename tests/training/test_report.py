@@ -189,7 +189,7 @@ def test_the_operating_point_lies_on_the_risk_curve(model, evaluated, report):
     assert baseline != ours
 
 
-def test_tiers_show_use_and_cost(model, evaluated, report):
+def test_routes_show_use_and_cost(model, evaluated, report):
     evaluation = evaluated(model, intent=Intent(threshold=0.5, budget=0.3))
     page = report(evaluation)
     assert [row[:5] for row in page.rows("routes")[:2]] == [

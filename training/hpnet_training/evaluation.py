@@ -1,7 +1,7 @@
 """How a bundle does on labelled images, under one policy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from hpnet.records import Ints, Records
 from hpnet.routing import choose, mean_cost
 from hpnet_training import datasets
 from hpnet_training.datasets import Sample, Skipped
+from hpnet_training.datasets.notes import some
 from hpnet_training.figures import aurc, max_softmax
 from hpnet_training.progress import say
 from hpnet_training.recording import labels_of, record_samples
@@ -68,7 +69,7 @@ class Evaluation:
     records: Records
     skipped: Sequence[Skipped] = ()
     conflicts: Sequence[tuple[Sample, ...]] = ()
-    notes: Sequence[str] = field(default_factory=tuple)
+    notes: Sequence[str] = ()
     trained_on: int = 0
     calibrated_on: int = 0
 
@@ -139,7 +140,7 @@ def unknown_labels(
         )
     note = (
         f"{(labels < 0).sum():,} images have a label that the bundle lacks, and count as errors "
-        f"if accepted: {', '.join(names[:10])}."
+        f"if accepted: {some(names)}."
     )
     return [note] if names else []
 

@@ -1,12 +1,11 @@
 """The one decoder that training, the command line, the library and the server share."""
 
 from hpnet.images.decoder import Decoded, Header, Pixels, decode, inspect, picture
-from hpnet.images.formats import MAX_BYTES, MAX_JPEG_PIXELS, MAX_PIXELS
+from hpnet.images.formats import MAX_BYTES, MAX_PIXELS
 from hpnet.images.sources import read
 
 __all__ = [
     "MAX_BYTES",
-    "MAX_JPEG_PIXELS",
     "MAX_PIXELS",
     "Decoded",
     "Header",

@@ -32,9 +32,6 @@ _MOST_KEPT_PIXELS = 2**20
 @dataclass(frozen=True, slots=True)
 class Header:
     format: str
-    media_type: str
-    extension: str
-    """With its dot."""
     width: int
     """Upright, as is `height`."""
     height: int
@@ -115,10 +112,10 @@ def picture(data: bytes, longest: int) -> Image.Image:
 
 def inspect(data: bytes) -> Header:
     """What the header says. The pixels are not decoded, so they may yet prove damaged."""
-    found = identify(data)
-    with Reading(found.name):
-        reader = READERS[found.name](data)
-        return Header(found.name, found.media_type, found.extension, *reader.size, reader.grey)
+    name = identify(data).name
+    with Reading(name):
+        reader = READERS[name](data)
+        return Header(name, *reader.size, reader.grey)
 
 
 def _crop(size: _Size, way: Preprocess) -> tuple[_Size, Box]:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from hpnet.errors import HpnetError
 from hpnet.policy import percent
 from hpnet_training.evaluation import Evaluation
-from hpnet_training.report import classes, curves, gallery, tiers
+from hpnet_training.report import classes, curves, gallery, routes
 from hpnet_training.report.outcomes import Outcomes, Share
 
 
@@ -57,7 +57,7 @@ def _render(evaluation: Evaluation) -> str:
         histograms=curves.histograms(outcomes, figures.threshold),
         classes=classes.rows(outcomes),
         confusion=classes.confusion(outcomes),
-        tiers=tiers.rows(evaluation, outcomes),
-        budgets=tiers.budgets(evaluation, outcomes) if len(figures.routes) > 1 else None,
+        route_rows=routes.rows(evaluation, outcomes),
+        budgets=routes.budgets(evaluation, outcomes) if len(figures.routes) > 1 else None,
         gallery=gallery.gallery(evaluation, outcomes),
     )

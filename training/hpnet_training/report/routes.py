@@ -16,7 +16,7 @@ from hpnet_training.report.outcomes import Outcomes, Share
 
 
 @dataclass(frozen=True)
-class Tier:
+class RouteRow:
     route: Route
     chosen: Share
     """As if nothing were rejected, which is what a budget counts."""
@@ -25,14 +25,14 @@ class Tier:
     error: Share
 
 
-def rows(evaluation: Evaluation, outcomes: Outcomes) -> list[Tier]:
-    tiers = []
+def rows(evaluation: Evaluation, outcomes: Outcomes) -> list[RouteRow]:
+    found = []
     for index, route in enumerate(evaluation.model.bundle.manifest.routes):
         chosen = outcomes.routes == index
         answered = outcomes.fate(chosen & outcomes.accepted)
         runs = Share.of(chosen & ~outcomes.stopped)
-        tiers.append(Tier(route, Share.of(chosen), runs, answered.images, answered.wrong))
-    return tiers
+        found.append(RouteRow(route, Share.of(chosen), runs, answered.images, answered.wrong))
+    return found
 
 
 def coverage_at(error: float, hardness: Floats, wrong: Bools) -> float:
