@@ -51,7 +51,7 @@ class _PixelBudget:
     @contextmanager
     def hold(self, data: bytes) -> Iterator[None]:
         header = images.inspect(data)
-        shrinks = 4 if header.format in ("JPEG", "MPO") else 1  # while it is decoded
+        shrinks = 4 if header.format == "JPEG" else 1  # while it is decoded
         pixels = min(self._total, header.width * header.height // shrinks)
         with self._turn, self._freed:
             self._freed.wait_for(lambda: self._free >= pixels)
