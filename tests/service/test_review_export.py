@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import toy
 from hpnet.bundle import Bundle
-from hpnet.errors import HpnetError
+from hpnet.errors import DatasetError, HpnetError
 from hpnet_cli.main import app
 from hpnet_training import datasets
 from reviewing import Reviewer, result, status
@@ -74,6 +74,10 @@ def test_rejections_train_audits_calibrate_and_any_class_name_survives(start, ru
     assert all((out / row["path"]).resolve().parents[1] == out.resolve() for row in listed)
     assert (listed[1]["label"], listed[1]["reference"]) == ("'=1+1", "'@SUM(1)")
 
+    with pytest.raises(DatasetError, match="no fair sample"):
+        datasets.held_out(out, Bundle.open(bundle).provenance, "calibrate")
+    with pytest.raises(DatasetError, match="no fair sample"):
+        datasets.load(out / "labels.csv")
     held = datasets.held_out(out / "audits", Bundle.open(bundle).provenance, "calibrate")
     assert sorted(sample.label for sample in held.samples) == ["(none of these)", "../x"]
     [unplaced] = rows(out / "none-of-these/labels.csv")

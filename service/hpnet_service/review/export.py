@@ -24,7 +24,7 @@ UNPLACED = "none-of-these"
 NO_CLASS = "(none of these)"
 """An audit's label that no model has, so that calibration counts the image as an error."""
 
-_COLUMNS = ("path", "label", "proposed", "reference", "by", "at", "item")
+_COLUMNS = ("path", "label", "proposed", "reference", "by", "at", "item", "drawn_as")
 _PLAIN = re.compile(r"[^\W_]([\w ,+-]{0,48}\w)?")
 _RESERVED = re.compile(rf"(?i){AUDITS}|{UNPLACED}|con|prn|aux|nul|(com|lpt)\d")  # the rest: Windows
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -99,7 +99,8 @@ def _write(store: Store, out: Path, part: str, rows: Sequence[Row]) -> int:
         (folder / inside).mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)
         at = datetime.fromtimestamp(row.at, UTC).isoformat(timespec="seconds")
-        lines.append((path, label, row.proposed or "", row.reference or "", row.who, at, row.item))
+        about = row.proposed or "", row.reference or "", row.who, at, row.item
+        lines.append((path, label, *about, "audit" if part == AUDITS else "rejection"))
     if lines:
         _write_table(folder / TABLE, lines)
     return len(lines)

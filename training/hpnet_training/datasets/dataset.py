@@ -76,7 +76,7 @@ def load(
 
     Without `learn_classes` a classifier knows them already, so no class needs a training image.
     """
-    listing = list_images(path)
+    listing = _fair(path)
     own = len(listing.entries)
     for folder in reviewed:
         extra = list_images(folder)
@@ -139,7 +139,7 @@ def load(
 
 def held_out(path: Path, seen: Provenance, purpose: Literal["calibrate", "evaluate"]) -> HeldOut:
     """The images on which a bundle that has `seen` others can fairly be calibrated or evaluated."""
-    listing = list_images(path)
+    listing = _fair(path)
     if purpose == "evaluate":
         listing.entries = [e for e in listing.entries if e.split == Split.TEST] or listing.entries
     found = _scan(path, listing)
@@ -180,6 +180,16 @@ def held_out(path: Path, seen: Provenance, purpose: Literal["calibrate", "evalua
         ],
         provenance=select(found.identity, rows, split),
     )
+
+
+def _fair(path: Path) -> Listing:
+    if (listing := list_images(path)).biased:
+        raise DatasetError(
+            f"{path} lists images that a server rejected. They are no fair sample of its traffic, "
+            "so figures from them would mislead. Train on them with --reviewed, and calibrate or "
+            "evaluate on the export's audits folder."
+        )
+    return listing
 
 
 def _scan(path: Path, listing: Listing) -> Scan:

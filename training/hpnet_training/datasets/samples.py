@@ -72,6 +72,8 @@ class Listing:
     entries: list[Entry] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    biased: bool = False
+    """It has images that a server picked for being hard."""
 
 
 def class_name(text: str) -> str:

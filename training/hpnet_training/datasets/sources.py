@@ -79,4 +79,5 @@ def _read_tables(tables: list[Path]) -> tuple[Listing, list[Path]]:
     for part in map(read_table, used):
         listing.entries += part.entries
         listing.skipped += part.skipped
+        listing.biased |= part.biased
     return listing, used

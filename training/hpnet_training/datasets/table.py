@@ -17,6 +17,7 @@ _HEADINGS = {
     "label": ["label", "labels", "classname", "class", "category"],
     "group": ["group", "groupid"],
     "split": ["split"],
+    "drawn as": ["drawnas"],  # of a review export
 }
 _HEADER_WITHIN = 20
 # Exports put an apostrophe before a cell that a spreadsheet would run as a formula.
@@ -49,6 +50,7 @@ def read_table(path: Path) -> Listing:
             given = SPLIT_NAMES.get(split or path.stem.lower())
             label = class_name(row["label"])
             listing.entries.append(Entry(store, name, label, given, row.get("group", "")))
+            listing.biased |= row.get("drawn as") == "rejection"
         else:
             reason = f"line {line} has no {'label' if name else 'path'}"
             listing.skipped.append(Skipped(name or path.name, reason))
