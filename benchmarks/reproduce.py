@@ -6,22 +6,27 @@ Run it again to resume, or once for each core or GPU at the same time: they shar
 """
 
 import argparse
+import shutil
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatch
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
 
+from hpnet.errors import HpnetError
 from hpnet.model import Model
 from hpnet.routing import choose, price_for
 from hpnet_training.progress import say
 from hpnet_training.recording import record_samples
 from hpnet_training.run import Run
-from paper import data
+from paper import data, report
 from paper.experiments import DEFAULT, EXPERIMENTS, SCHEDULES
 from paper.fitting import conduct
+from paper.recorded import PUBLISHED
 from runs import trained
 
 
@@ -38,13 +43,27 @@ def default_recipe(source, bundle, samples, seed):
     return {"train hardness": reference, "test hardness": hardness, "F test rank": wrong * 1}
 
 
-def scores(experiment, seed, source, stem, device):
-    dataset = data.read(experiment.data, source)
-    if experiment.classifier == DEFAULT:
-        return default_recipe(source, stem, dataset.test, seed)
-    run = Run.start(stem, device, seed)
-    arrays = conduct(experiment, dataset, run)
-    return arrays | {"epochs": experiment.schedule.epochs, "size": experiment.size or 0}
+def complete(experiment, seed, source, args):
+    """Leave every image's scores in WORK, unless they are there or another process is at it."""
+    stem = args.work / f"{experiment.name}-{seed}"
+    scores, epochs, size = Path(f"{stem}.npz"), experiment.schedule.epochs, experiment.size or 0
+    with suppress(Timeout), FileLock(f"{stem}.lock", blocking=False):
+        if scores.exists():
+            with np.load(scores) as kept:
+                if (kept.get("epochs", epochs), kept.get("size", size)) != (epochs, size):
+                    sys.exit(f"{scores} has other epochs or another size. Give another WORK.")
+            return
+        say(stem.name)
+        dataset, checkpoints = data.read(experiment.data, source), Path(f"{stem}.work")
+        if experiment.classifier == DEFAULT:
+            arrays = default_recipe(source, stem, dataset.test, seed)
+        else:
+            run = Run.start(checkpoints / f"{epochs}-{size}", args.device, seed)
+            arrays = conduct(experiment, dataset, run) | {"epochs": epochs, "size": size}
+        with Path(f"{stem}.partial").open("wb") as file:
+            np.savez_compressed(file, **arrays)
+        Path(file.name).replace(scores)
+        shutil.rmtree(checkpoints, ignore_errors=True)
 
 
 def main():
@@ -58,26 +77,26 @@ def main():
     parser.add_argument("--epochs", type=int, help="for a brief trial")
     parser.add_argument("--size", type=int, help="for a brief trial")
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--publish", action="store_true", help="write the page into docs/")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
+    sources = {name: vars(args)[name] for name in SCHEDULES if vars(args)[name]}
 
-    for seed in args.seeds:
-        for each in EXPERIMENTS:
-            source = vars(args)[each.data]
-            if not (source and any(fnmatch(each.name, pattern) for pattern in args.only)):
-                continue
+    for seed, each in product(args.seeds, EXPERIMENTS):
+        if each.data in sources and any(fnmatch(each.name, pattern) for pattern in args.only):
             if args.full:
                 each = replace(each, epochs=None, size=None)
             each = replace(each, epochs=args.epochs or each.epochs, size=args.size or each.size)
-            stem = args.work / f"{each.name}-{seed}"
-            with suppress(Timeout), FileLock(f"{stem}.lock", blocking=False):
-                if not stem.with_suffix(".npz").exists():
-                    say(stem.name)
-                    arrays = scores(each, seed, source, stem, args.device)
-                    with stem.with_suffix(".partial").open("wb") as file:
-                        np.savez_compressed(file, **arrays)
-                    Path(file.name).replace(stem.with_suffix(".npz"))
+            complete(each, seed, sources[each.data], args)
+    with FileLock(args.work / "report.lock"):
+        print(report.write(args.work, sources, args.work, args.work / PUBLISHED.name))
+        if args.publish:  # of the data sets' images, only Fashion-MNIST's may go into the project
+            shown = {name: path for name, path in sources.items() if name == "fashion"}
+            print(report.write(args.work, shown, Path(__file__).parents[1] / "docs", PUBLISHED))
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (HpnetError, FileNotFoundError) as error:
+        sys.exit(str(error))

@@ -39,7 +39,10 @@ def with_test_split(trashnet, work):
     return table
 
 
+def table(header, rows):
+    rows = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+
+
 def print_table(header, rows):
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(map(str, row)), "|")
-    print(flush=True)
+    print(table(header, rows), end="\n\n", flush=True)

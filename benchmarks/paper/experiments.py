@@ -6,6 +6,13 @@ from hpnet_training.recipes.paper import MIT67, MNIST
 
 LENET, KERAS, VGG, RESNET = "lenet5", "kerasnet", "vgg16.tv_in1k", "resnet50.tv_in1k"
 TITLES = {LENET: "LeNet5", KERAS: "kerasNet", VGG: "VGG16", RESNET: "ResNet-50"}
+DATA_TITLES = {
+    "mnist": "MNIST",
+    "fashion": "Fashion-MNIST",
+    "flowers": "Flowers",
+    "mit67": "MIT67",
+    "imagenet": "ImageNet",
+}
 DEFAULT = "default"
 """In place of a classifier: the product's default recipe, trained by `hpnet train`."""
 
@@ -37,6 +44,26 @@ class Experiment:
         return "-".join([self.data, *networks, *["s"] * self.shared])
 
     @property
+    def title(self):
+        networks = [TITLES[name] for name in (self.classifier, self.hpnet) if name]
+        return f"{DATA_TITLES[self.data]}, {'-'.join([*networks, *['s'] * self.shared])}"
+
+    @property
+    def top(self):
+        """An answer is right if the true class is among so many."""
+        return 5 if self.data == "imagenet" else 1
+
+    @property
+    def alone(self):
+        return Experiment(self.data, self.classifier)
+
+    @property
+    def stronger(self):
+        """The classifier of the paper's complex architecture, where this has the simple one."""
+        name = {LENET: KERAS, VGG: RESNET}.get(self.classifier)
+        return name and Experiment(self.data, name)
+
+    @property
     def matched(self):
         return self.hpnet == self.classifier and not self.shared
 
@@ -52,28 +79,28 @@ class Experiment:
 def _photos(data):
     """The rows of Table 1 for MIT67 and ImageNet."""
     rows = [Experiment(data, VGG, RESNET), Experiment(data, RESNET, VGG)]
-    for each in (VGG, RESNET):
+    for each in (RESNET, VGG):
         rows += [Experiment(data, each), Experiment(data, each, each, shared=True)]
         rows += [Experiment(data, each, each)]
     return rows
 
 
-# Rows that are compared with each other have the same number of epochs.
+# The epochs are what two CPU cores afford in a few hours.
 EXPERIMENTS = [
-    Experiment("mnist", LENET, epochs=40),
-    Experiment("mnist", KERAS, epochs=12),
-    Experiment("mnist", LENET, KERAS, epochs=12),
-    Experiment("mnist", KERAS, LENET, epochs=12),
-    Experiment("mnist", LENET, LENET, epochs=40),
-    Experiment("mnist", KERAS, KERAS, shared=True, epochs=12),
-    Experiment("mnist", KERAS, KERAS, epochs=12),
+    Experiment("mnist", LENET, epochs=30),
+    Experiment("mnist", KERAS, epochs=10),
+    Experiment("mnist", LENET, KERAS, epochs=10),
+    Experiment("mnist", KERAS, LENET, epochs=10),
+    Experiment("mnist", LENET, LENET, epochs=30),
+    Experiment("mnist", KERAS, KERAS, shared=True, epochs=10),
+    Experiment("mnist", KERAS, KERAS, epochs=10),
     Experiment("mnist", DEFAULT),
-    Experiment("fashion", LENET, epochs=40),
-    Experiment("fashion", LENET, LENET, epochs=40),
-    Experiment("fashion", KERAS, epochs=12),
+    Experiment("fashion", LENET, epochs=30),
+    Experiment("fashion", LENET, LENET, epochs=30),
+    Experiment("fashion", KERAS, epochs=10),
     Experiment("fashion", DEFAULT),
-    Experiment("flowers", RESNET, epochs=4, size=112),
-    Experiment("flowers", RESNET, RESNET, epochs=4, size=112),
+    Experiment("flowers", RESNET, epochs=3, size=112),
+    Experiment("flowers", RESNET, RESNET, epochs=3, size=112),
     Experiment("flowers", DEFAULT),
     *_photos("mit67"),
     *_photos("imagenet"),

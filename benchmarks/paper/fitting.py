@@ -9,7 +9,13 @@ from hpnet_training.batches import Images
 from hpnet_training.loop import Phase, fit, infer
 from hpnet_training.losses import classifier_loss, hardness_loss
 from hpnet_training.networks import build_trunk
-from hpnet_training.recipes.paper import hardness_head, make_realistic, sgd, train_jointly
+from hpnet_training.recipes.paper import (
+    hardness_head,
+    make_realistic,
+    sgd,
+    standardise,
+    train_jointly,
+)
 from hpnet_training.recording import labels_of
 
 
@@ -27,6 +33,7 @@ def conduct(experiment, data, run):
         Images(each, labels_of(each, data.classes), [t.preprocess for t in trunks], run, True)
         for each in (data.train, data.test)
     )
+    standardise(trunks, train)
     if not experiment.hpnet:
         _train_plainly(classifier, train, schedule)
         return _answers("C", classifier, train=train, test=test)
