@@ -2,6 +2,7 @@
 
 import shlex
 import signal
+import sysconfig
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -34,12 +35,14 @@ def demo(
         if exit_after:
             return
         token = f'-H "Authorization: Bearer $(cat {shlex.quote(str(folder / TOKEN_FILE))})"'
+        # In full, since `make demo` leaves its environment off the PATH.
+        program = shlex.quote(str(Path(sysconfig.get_path("scripts"), "hpnet")))
         echo(
             f"\nTry next, in another terminal:\n"
             f"  curl --data-binary {shlex.quote(f'@{sample}')} {url}/classify\n"
             f"  curl -X PUT {token} \\\n"
             f"""       -d '{{"reject_rate": "30%"}}' {url}/admin/threshold\n"""
-            f"  hpnet train YOUR_IMAGES --out models/mine --target-error 2%\n"
+            f"  {program} train YOUR_IMAGES --out models/mine --target-error 2%\n"
             f"Label the rejected samples at {url}/ with this token:\n"
             f"  {admin_token(settings)}\n"
             f"The API is at {url}/docs. Ctrl-C stops the server."

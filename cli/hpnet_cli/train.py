@@ -1,5 +1,7 @@
 """`hpnet train` and `hpnet calibrate`: the commands that write a bundle."""
 
+import shlex
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -59,10 +61,11 @@ def train(
 ) -> None:
     """Train an HP-Net and a classifier, and certify them. Run it again to resume."""
     if missing := [name for name in _TRAINING_LIBRARIES if find_spec(name) is None]:
+        install = f"{shlex.quote(sys.executable)} -m pip install"
         raise TrainingError(
             f"Training needs the `train` extra ({', '.join(missing)} not found). In hpnet's "
-            "checkout run `pip install '.[train]'`, or add [train] to what you installed from: "
-            "`pip install 'hpnet[train] @ URL'`."
+            f"checkout run `{install} '.[train]'`, or add [train] to what you installed from: "
+            "`'hpnet[train] @ URL'`."
         )
     from hpnet.intent import Change
     from hpnet_training.config import Config

@@ -1,4 +1,5 @@
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -105,3 +106,14 @@ def test_the_demo_finds_a_port_and_shows_both_outcomes(tmp_path):
     assert done.returncode == 0, done.stderr
     assert '"status":"accepted"' in done.stdout and '"status":"rejected"' in done.stdout
     assert not (tmp_path / "data").exists()
+
+
+def test_the_demo_suggests_a_command_that_runs_outside_its_environment(tmp_path):
+    command = [*HPNET, "demo", "--port", "0"]
+    with subprocess.Popen(command, env=environment(tmp_path), stdout=subprocess.PIPE) as demo:
+        try:
+            line = next(line.decode() for line in demo.stdout if b"YOUR_IMAGES" in line)
+        finally:
+            demo.terminate()
+    suggested = [*shlex.split(line), "--help"]
+    assert subprocess.run(suggested, env={"PATH": os.defpath}, capture_output=True).returncode == 0

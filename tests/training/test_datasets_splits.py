@@ -105,7 +105,7 @@ def test_copies_and_bursts_share_a_split_and_count_once(tmp_path):
     assert all(p in (["train"] * 5, ["validation"] * 5, ["calibration"]) for p in places.values())
     assert len(data.calibration) >= 10
     assert data.conflicts == []
-    assert noted(data, "count once")
+    assert noted(data, "count once", f"leaves out {4 * len(data.calibration)} images")
 
 
 def test_groups_share_a_split_and_count_once(tmp_path):
@@ -127,7 +127,7 @@ def test_conflicting_labels_are_reported(tmp_path):
     save(fill(tmp_path, range(8), make=photo) / "b/also.jpg", photo(2).resize((80, 60)))
     data = load(tmp_path)
     assert [names(conflict) for conflict in data.conflicts] == [{"a/2.png", "b/also.jpg"}]
-    assert noted(data, "conflicting", "b/also.jpg")
+    assert noted(data, "conflicting", "b/also.jpg", "Remove the wrong copy")
 
 
 def test_a_duplicate_across_the_users_splits_stays_in_the_later_one(tmp_path):

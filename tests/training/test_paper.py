@@ -1,4 +1,6 @@
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -109,7 +111,7 @@ def test_a_bundle_is_never_overwritten(home):
 def test_train_without_its_extra_says_what_to_install(tmp_path):
     done = without_torch("train", tmp_path, "--out", tmp_path / "b")
     assert done.returncode == 1
-    assert "[train]" in done.stderr
+    assert f"{shlex.quote(sys.executable)} -m pip install '.[train]'" in done.stderr
     assert "Traceback" not in done.stderr
 
 

@@ -275,5 +275,6 @@ def _about_largest_family(found: Scan, families: Ids) -> list[str]:
 
 
 def _about_repeats(repeats: int) -> list[str]:
-    note = f"Duplicates and groups count once in calibration, which leaves out {repeats:,}."
+    left_out = count(repeats, "image")
+    note = f"Duplicates and groups count once in calibration, which leaves out {left_out}."
     return [note] if repeats else []

@@ -26,7 +26,7 @@ def about_files(skipped: list[Skipped], conflicts: list[tuple[Sample, ...]]) -> 
         yield f"Left out {count(len(rest), 'more file')} that can't be used: {some(rest)}."
     for conflict in conflicts[:_NAMED]:
         names = [f"{sample.name} ({sample.label})" for sample in conflict]
-        yield f"One picture has conflicting labels: {some(names)}."
+        yield f"One picture has conflicting labels: {some(names)}. Remove the wrong copy."
     if len(conflicts) > _NAMED:
         yield f"The same goes for {count(len(conflicts) - _NAMED, 'more picture')}."
 
