@@ -51,14 +51,15 @@ def export(
 
     with _store(data_dir) as store:
         done = export(store, out)
-    echo(f"Exported to {out}:\n  {done.training:,} rejected images, to train on")
+    echo(f"Exported to {out}:\n  Rejected images, to train on: {done.training:,}")
     if done.training:
-        echo(f"      hpnet train DATA --reviewed {shlex.quote(str(out))} --out BUNDLE2")
-    echo(f"  {done.audits:,} audits, to calibrate on")
+        reviewed = f"--reviewed {shlex.quote(str(out))}"
+        echo(f"      hpnet train DATA {reviewed} --keep-splits-of BUNDLE --out BUNDLE2")
+    echo(f"  Audits, to calibrate on: {done.audits:,}")
     if done.audits:
         echo(f"      hpnet calibrate BUNDLE {shlex.quote(str(out / AUDITS))} --out BUNDLE2")
     if done.unplaced:
-        echo(f"  {done.unplaced:,} images that fit no class, in {out / UNPLACED}")
+        echo(f"  Images that fit no class, in {out / UNPLACED}: {done.unplaced:,}")
     if done.audits_waiting:
         echo(
             f"{done.audits_waiting:,} audits have no label yet. If reviewers skipped them as hard, "

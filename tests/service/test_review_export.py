@@ -63,7 +63,8 @@ def test_rejections_train_audits_calibrate_and_any_class_name_survives(start, ru
     for seed, choice in [(30, {"label": "../x"}), (31, {"none_of_these": True})]:
         auditing.classify(noise(seed))
         reviewer.act("label", reviewer.claim(), **choice)
-    assert "9 rejected images" in run("review", "export", "--out", out)
+    said = run("review", "export", "--out", out)
+    assert "to train on: 9\n" in said and "--keep-splits-of BUNDLE" in said
 
     data = datasets.load(own_data(tmp_path), reviewed=[out])
     assert set(data.classes) == {"class0", "class1", *AWKWARD}

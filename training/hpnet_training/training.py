@@ -30,7 +30,7 @@ from hpnet_training.sealing import seal
 from hpnet_training.verdict import starting_policy
 
 DEFAULT_POLICY = Intent(reject_rate=0.1)
-_STAND_IN = "The target error could not be certified. These figures are for rejecting 10%."
+_STAND_IN = "The target error could not be certified. The figures are for rejecting 10%."
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,14 @@ class Outcome:
         """Figures on the test split, or else on validation; and the target's refusal, if any."""
         model, test = Model.load(self.bundle.path, self.device), self.dataset.test
         policy, refusal = starting_policy(model)
+        if refusal:
+            say(_STAND_IN)
+        crossed = len(self.held_out) > len(self.dataset.validation)
+        held_out = "cross-validated images" if crossed else "validation images"
         evaluation = Evaluation(
             model=model,
             policy=policy,
-            source="test images" if test else "validation images",
+            source="test images" if test else held_out,
             samples=test or self.held_out,
             records=record_samples(model.networks, test, "Testing")
             if test
