@@ -1,4 +1,4 @@
-"""The paper's claims, each put to the recorded runs by one rule."""
+"""The paper's claims, each put to the recorded runs."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def verdicts(runs):
             yield ("" if index else claim, *row)
 
 
-def lead(runs, experiment, ours, theirs, words=("held", "**failed**", "unclear")):
+def lead(runs, experiment, ours, theirs):
     """A difference counts if it is over twice its standard error.
 
     That is the larger of two: from the seeds' spread, and from the number of test images.
@@ -26,14 +26,17 @@ def lead(runs, experiment, ours, theirs, words=("held", "**failed**", "unclear")
     seeds = sum(each.var(ddof=1) / len(each) for each in (ours, theirs) if len(each) > 1)
     clear = abs(difference) > 2 * np.sqrt(max(sampling, seeds))
     measured = f"{ours.mean():.2f} against {theirs.mean():.2f}"
-    return experiment.title, measured, words[int(difference < 0) if clear else 2]
+    return experiment.title, measured, _verdict(difference > 0) if clear else "unclear"
+
+
+def _verdict(held):
+    return "held" if held else "**failed**"
 
 
 def _reaches_table_1(runs):
     for pair in (each for each in runs.pairs if each.data == "mnist"):
         ours, theirs = runs.seeds(pair, "top 1").mean(), float(TABLE_1[pair.name])
-        verdict = "held" if ours >= theirs - 0.3 else "**failed**"
-        yield pair.title, f"{ours:.2f} against {theirs}", verdict
+        yield pair.title, f"{ours:.2f} against {theirs}", _verdict(ours >= theirs - 0.3)
 
 
 def _helps_the_classifier(runs):
@@ -57,7 +60,7 @@ def _hardness_falls(runs):
     for pair in runs.pairs:
         medians = runs.seeds(pair, "hardness by epoch", 2)
         first, last = medians[:, 0], medians[:, -1]
-        verdict = "held" if (last < first).all() else "**failed**"
+        verdict = _verdict((last < first).all())
         yield pair.title, f"median {first.mean():.2g}, then {last.mean():.2g}", verdict
 
 
@@ -79,7 +82,8 @@ def _beats_softmax(kind):
 def _fine_tuning_matters_little(runs):
     for pair in runs.pairs:
         tuned, plain = (runs.seeds(pair, f"{f} hardness", "equal", RATE) for f in ("F'", "F"))
-        yield lead(runs, pair, tuned, plain, ("**failed**", "**failed**", "held"))
+        *row, _ = lead(runs, pair, tuned, plain)
+        yield *row, _verdict(abs(tuned.mean() - plain.mean()) <= 0.6)
 
 
 def _weaker_catches_up(runs):
@@ -111,6 +115,6 @@ CLAIMS = {
         "quantile"
     ),
     "The same, at equal test coverage": _beats_softmax("equal"),
-    "F' differs little from F": _fine_tuning_matters_little,
+    f"F' differs little from F at {RATE}%: by 0.6 at most, as in Table 2": _fine_tuning_matters_little,
     "By rejecting, a weaker pair reaches a stronger classifier": _weaker_catches_up,
 }

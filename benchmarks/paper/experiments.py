@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from hpnet_training.recipes.paper import MIT67, MNIST
 
 LENET, KERAS, VGG, RESNET = "lenet5", "kerasnet", "vgg16.tv_in1k", "resnet50.tv_in1k"
-TITLES = {LENET: "LeNet5", KERAS: "kerasNet", VGG: "VGG16", RESNET: "ResNet-50"}
+TITLES = {LENET: "LeNet5", KERAS: "kerasNet", VGG: "VGG16", RESNET: "ResNet50"}
 DATA_TITLES = {
     "mnist": "MNIST",
     "fashion": "Fashion-MNIST",
@@ -73,6 +73,9 @@ class Experiment:
         # Flowers has half of MIT67's images, and keeps VGG16's smaller batches.
         if self.classifier == RESNET and self.data != "flowers":
             schedule = replace(schedule, batch_size=64)
+        # Eq. 2 scales a pair's steps down by hardness. At the full 0.1, kerasNet alone collapses.
+        if not self.hpnet and self.classifier in (LENET, KERAS):
+            schedule = replace(schedule, classifier_rate=0.02)
         return replace(schedule, epochs=self.epochs or schedule.epochs)
 
 
@@ -97,7 +100,7 @@ EXPERIMENTS = [
     Experiment("mnist", DEFAULT),
     Experiment("fashion", LENET, epochs=30),
     Experiment("fashion", LENET, LENET, epochs=30),
-    Experiment("fashion", KERAS, epochs=10),
+    Experiment("fashion", KERAS, epochs=30),
     Experiment("fashion", DEFAULT),
     Experiment("flowers", RESNET, epochs=3, size=112),
     Experiment("flowers", RESNET, RESNET, epochs=3, size=112),

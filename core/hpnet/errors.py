@@ -49,7 +49,8 @@ class Uncertifiable(PolicyError):
 
     def with_way_out(self, bundle: Path) -> "Uncertifiable":
         """The same refusal, followed by the command that serves the bundle anyway."""
-        other = f"--target-error {self.reachable:g}" if self.reachable else "--reject-rate 0.1"
+        reachable = self.reachable
+        other = f"--target-error {100 * reachable:g}%" if reachable else "--reject-rate 10%"
         command = f"hpnet serve {shlex.quote(str(bundle))} {other}"
         message = f"{self} To serve the bundle under another policy:\n  {command}"
         return Uncertifiable(message, self.reachable)

@@ -140,9 +140,9 @@ def _refusal(routed: Routed, target: float) -> Uncertifiable:
     fewest = max(routed.size, certificate.images_needed(target))
     sizes = (round(fewest * factor) for factor in (1.5, 2, 3, 5, 10, 20))
     enough = next((n for n in sizes if routed.plan(target, n).chance >= DEPENDABLE), None)
-    reach = f"{percent(reachable)} is within reach" if reachable else "No target is within reach"
+    reach = f"{percent(reachable) if reachable else 'No target'} is within reach with room to spare"
     if enough:
-        need = f"about {enough - routed.size:,} more calibration images"
+        need = f"about {enough - routed.size:,} more calibration images for this model"
     elif fewest > routed.size:  # too few images to show so low an error, whatever the model
         need = (
             f"at least {fewest - routed.size:,} more calibration images, and maybe a better model"

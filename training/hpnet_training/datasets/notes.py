@@ -67,10 +67,10 @@ def about_calibration(
     if images < needed:
         yield (
             f"Too few images: {have} can't certify {target}. That needs {needed:,} even if all "
-            f"are accepted and none is wrong, and about {wanted:,} in practice. {remedy}"
+            f"are accepted and none is wrong, and typically {wanted:,} or more. {remedy}"
         )
     elif images < min(0.8 * wanted, 5 * needed):
         yield (
-            f"With {have}, {target} may be certified at a low coverage or not at all. It needs "
-            f"{needed:,} at the least and about {wanted:,} in practice. {remedy}"
+            f"With {have}, only a strong model certifies {target} at a high coverage. It needs "
+            f"{needed:,} at the least, and typically {wanted:,} or more. {remedy}"
         )

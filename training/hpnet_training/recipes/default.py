@@ -59,7 +59,9 @@ def train(dataset: Dataset, config: Config, run: Run) -> Trained:
 
     backbones = [member.backbone for member in members]
     samples = folds.samples
-    features = embed(backbones, lambda i: samples[i].read(), len(samples), run, "Reading images")
+    features = embed(
+        backbones, lambda i: samples[i].read(), len(samples), run, "Computing features"
+    )
     photos = [] if is_tiny(dataset) else samples
     varied = _variations(members, photos, run)
     fitted = []
