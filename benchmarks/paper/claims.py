@@ -115,6 +115,6 @@ CLAIMS = {
         "quantile"
     ),
     "The same, at equal test coverage": _beats_softmax("equal"),
-    f"F' differs little from F at {RATE}%: by 0.6 at most, as in Table 2": _fine_tuning_matters_little,
+    f"At {RATE}%, F' is within 0.6 of F, as in Table 2": _fine_tuning_matters_little,
     "By rejecting, a weaker pair reaches a stronger classifier": _weaker_catches_up,
 }

@@ -64,7 +64,7 @@ def on_the_test_set(runs):
     for panel, pair in zip(panels, pairs, strict=True):
         run = runs.first(pair)
         panel.stairs(100 * np.array(run["histogram"]) / run["images"], BINS, fill=True)
-        facts = f"Hardness: mean {run['mean']:.2g}, variance {run['variance']:.2g}"
+        facts = f"Mean {run['mean']:.2g}, variance {run['variance']:.2g}"
         panel.set(xscale="log", xlabel=facts, ylabel="% of images")
         panel.set_title(pair.title, size=10)
     return figure
