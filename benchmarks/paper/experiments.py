@@ -94,7 +94,7 @@ EXPERIMENTS = [
     Experiment("mnist", KERAS, epochs=10),
     Experiment("mnist", LENET, KERAS, epochs=10),
     Experiment("mnist", KERAS, LENET, epochs=10),
-    Experiment("mnist", LENET, LENET, epochs=30),
+    Experiment("mnist", LENET, LENET),
     Experiment("mnist", KERAS, KERAS, shared=True, epochs=10),
     Experiment("mnist", KERAS, KERAS, epochs=10),
     Experiment("mnist", DEFAULT),
