@@ -40,13 +40,22 @@ class Dataset:
     """Each is one picture under several labels."""
     notes: list[str]
     """Sentences to print before training."""
-    side: int
-    """The median shorter side, in pixels."""
-    longest: int
-    """The median longer side."""
+    width: int
+    height: int
+    """The median upright size of the training images, in pixels."""
+    levels: tuple[float, float] | None
+    """The range that a sensor's deep images use, or None if there is none to learn."""
     grey: bool
     provenance: Provenance
     """The four splits in order, then the duplicates that were left out, under their family's."""
+
+    @property
+    def side(self) -> int:
+        return min(self.width, self.height)
+
+    @property
+    def longest(self) -> int:
+        return max(self.width, self.height)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +80,7 @@ def load(
     previous: Provenance | None = None,
     reviewed: Sequence[Path] = (),
     learn_classes: bool = True,
+    group_by: str | None = None,
 ) -> Dataset:
     """Read and split a data set. `previous` pins earlier splits; `reviewed` images only train.
 
@@ -119,7 +129,7 @@ def load(
     ]
     used = np.concatenate(rows)
     order = np.concatenate([used, np.setdiff1d(np.arange(len(splits)), used)])
-    side, longest = np.median(found.sizes[rows[Split.TRAIN]], axis=0)
+    width, height = np.median(found.sizes[rows[Split.TRAIN]], axis=0)
     return Dataset(
         classes=classes,
         train=train,
@@ -130,14 +140,22 @@ def load(
         skipped=listing.skipped,
         conflicts=conflicts,
         notes=notes,
-        side=int(side),
-        longest=int(longest),
+        width=int(width),
+        height=int(height),
+        levels=None,
         grey=bool(found.grey[given != Split.TEST].all()),
         provenance=select(found.identity, order, splits[order]),
     )
 
 
-def held_out(path: Path, seen: Provenance, purpose: Literal["calibrate", "evaluate"]) -> HeldOut:
+def held_out(
+    path: Path,
+    seen: Provenance,
+    purpose: Literal["calibrate", "evaluate"],
+    *,
+    group_by: str | None = None,
+    levels: tuple[float, float] | None = None,
+) -> HeldOut:
     """The images on which a bundle that has `seen` others can fairly be calibrated or evaluated."""
     listing = _fair(path)
     if purpose == "evaluate":

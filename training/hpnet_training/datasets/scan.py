@@ -33,7 +33,7 @@ class Scan:
     """Its splits are those that the user gave, or UNSPLIT."""
     ages: NDArray[np.int64]
     sizes: NDArray[np.uint32]
-    """The shorter and the longer side."""
+    """Width and height, upright."""
     grey: NDArray[np.bool_]
     entries: NDArray[np.intp]
     """Each image's position among the entries that were scanned."""
@@ -87,9 +87,14 @@ def scan(entries: Sequence[Entry]) -> Scan:
         Sample(entry.name, entry.label, digest, entry.store)
         for entry, digest in zip(kept, identity.digests.tolist(), strict=True)
     ]
-    sizes = np.sort(facts["size"], axis=1)
     return Scan(
-        samples, identity, facts["age"], sizes, facts["grey"], np.flatnonzero(whole), skipped
+        samples,
+        identity,
+        facts["age"],
+        facts["size"],
+        facts["grey"],
+        np.flatnonzero(whole),
+        skipped,
     )
 
 
