@@ -24,6 +24,8 @@ class Config:
     fine_tune: bool | None = None
     """Whether pretrained trunks learn too, or only the heads on their features."""
     always_review: tuple[str, ...] = ()
+    group_by: str | None = None
+    """What shows that images are related. By default the data's columns, folders and names."""
     labels: Path | None = None
     """The classes of a classifier that is wrapped as it is, one a line, in its output order."""
     preprocess: Path | None = None

@@ -2,6 +2,7 @@
 
 import sys
 import unicodedata
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -57,6 +58,23 @@ class Skipped:
     reason: str
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Cells(Mapping[str, str]):
+    """Part of a CSV row, by heading. The rows of a file share `places`, which saves memory."""
+
+    places: Mapping[str, int]
+    texts: tuple[str, ...]
+
+    def __getitem__(self, heading: str) -> str:
+        return self.texts[self.places[heading]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.places)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+
 class Entry(NamedTuple):
     """An image as the user listed it, before anyone has opened it."""
 
@@ -65,6 +83,8 @@ class Entry(NamedTuple):
     label: str
     split: Split | None = None
     group: str = ""
+    columns: Mapping[str, str] = Cells({}, ())
+    """A CSV row's cells other than path, label and split, by their headings as written."""
 
 
 @dataclass

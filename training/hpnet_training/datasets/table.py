@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -9,7 +10,15 @@ from typing import NamedTuple, TextIO
 
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.opening import open_text
-from hpnet_training.datasets.samples import SPLIT_NAMES, Entry, Files, Listing, Skipped, class_name
+from hpnet_training.datasets.samples import (
+    SPLIT_NAMES,
+    Cells,
+    Entry,
+    Files,
+    Listing,
+    Skipped,
+    class_name,
+)
 
 # For each column its headings, the preferred first, without case, spaces or punctuation.
 _HEADINGS = {
@@ -38,7 +47,7 @@ class _Header(NamedTuple):
 def read_table(path: Path) -> Listing:
     """Paths are relative to the file. One named like a split, such as test.csv, is that split."""
     listing, store = Listing(), Files(path.parent)
-    for line, row in _rows(path):
+    for line, row, others in _rows(path):
         name = row["path"].replace("\\", "/")
         split = row.get("split", "").lower()
         if split and split not in SPLIT_NAMES:
@@ -49,7 +58,7 @@ def read_table(path: Path) -> Listing:
         if name and row["label"]:
             given = SPLIT_NAMES.get(split or path.stem.lower())
             label = class_name(row["label"])
-            listing.entries.append(Entry(store, name, label, given, row.get("group", "")))
+            listing.entries.append(Entry(store, name, label, given, row.get("group", ""), others))
             listing.biased |= row.get("drawn as") == "rejection"
         else:
             reason = f"line {line} has no {'label' if name else 'path'}"
@@ -66,11 +75,14 @@ def lists_images(path: Path) -> bool:
     return True
 
 
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str], Cells]]:
     with open_text(path) as file:
         header = _find_header(path, file)
         reader = csv.reader(file, delimiter=header.delimiter, skipinitialspace=True)
         width, end = len(header.headings), header.line
+        read = {i for column, i in header.columns.items() if column != "group"}
+        rest = [i for i, heading in enumerate(header.headings) if i not in read and heading.strip()]
+        places = {header.headings[i].strip(): place for place, i in enumerate(rest)}
         try:
             for raw in reader:
                 line, end = end + 1, header.line + reader.line_num
@@ -88,7 +100,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                         f"{path}, line {line}: a value runs on to line {end}. Close its quote, or "
                         "take the line break out of it."
                     )
-                yield line, row
+                yield line, row, Cells(places, tuple(sys.intern(cells[i]) for i in rest))
         except csv.Error as error:
             raise DatasetError(f"{path}, line {end + 1}: {error}. Is a quote left open?") from None
 
