@@ -1,8 +1,17 @@
 """How a network wants its image."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
+
+Levels = tuple[float, float]
+"""The sample values, as the file stores them, that become black and white."""
+
+
+def _rising(levels: Levels) -> Levels:
+    if levels[0] >= levels[1]:
+        raise ValueError("the level of black must be below the level of white")
+    return levels
 
 
 class Preprocess(BaseModel):
@@ -24,6 +33,11 @@ class Preprocess(BaseModel):
     0.875 is "resize to 256, crop 224". None squashes the whole picture.
     """
     resample: Literal["bilinear", "bicubic"] = "bilinear"
+    levels: Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_rising)] | None = None
+    """The range of a sensor, for images deeper than 8 bits. Values outside it are clipped.
+
+    None is the full range of the file's depth. Images of 8 bits are never affected.
+    """
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -1,6 +1,6 @@
 """The one decoder that training, the command line, the library and the server share."""
 
-from hpnet.images.decoder import Decoded, Header, Pixels, decode, inspect, picture
+from hpnet.images.decoder import Decoded, Header, Pixels, decode, extremes, inspect, picture
 from hpnet.images.formats import MAX_BYTES, MAX_PIXELS
 from hpnet.images.sources import read
 
@@ -11,6 +11,7 @@ __all__ = [
     "Header",
     "Pixels",
     "decode",
+    "extremes",
     "inspect",
     "picture",
     "read",

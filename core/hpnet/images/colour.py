@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from hpnet.preprocess import Levels
+
 GREY_MODES = frozenset({"1", "L", "LA", "La", "I", "F", "I;16", "I;16L", "I;16B", "I;16N"})
 MAX_PROFILE_BYTES = 8 * 2**20
 
@@ -34,14 +36,18 @@ def profile_of(image: Image.Image) -> Profile:
     return nclx.get("color_primaries") if isinstance(nclx, dict) else None
 
 
-def flatten(image: Image.Image) -> Image.Image:
+def is_deep(image: Image.Image) -> bool:
+    return image.mode[0] in "IF"
+
+
+def flatten(image: Image.Image, levels: Levels | None = None) -> Image.Image:
     """An opaque image in mode L, RGB, CMYK or LAB. What was transparent is white."""
     mode = image.mode
     keyed = "transparency" in image.info
     if mode in ("CMYK", "LAB") or (mode in ("L", "RGB") and not keyed):
         return image
-    if mode[0] in "IF":
-        return _eight_bits(image)
+    if is_deep(image):
+        return _eight_bits(image, levels)
     opaque = "L" if mode in GREY_MODES else "RGB"
     if not image.has_transparency_data:
         return image.convert(opaque)
@@ -52,31 +58,43 @@ def flatten(image: Image.Image) -> Image.Image:
     return canvas
 
 
-def _eight_bits(image: Image.Image) -> Image.Image:
+def _eight_bits(image: Image.Image, levels: Levels | None) -> Image.Image:
     values = np.asarray(image)
-    grey = (values >> 8).astype(np.uint8) if values.itemsize == 2 else _fit_range(values)
+    if levels is None and values.itemsize == 2:
+        grey = (values >> 8).astype(np.uint8)
+    else:
+        grey = _stretch(values, levels or _customary(extremes(image)))
     if (key := image.info.get("transparency")) is not None:
         grey[values == key] = 255
     return Image.fromarray(grey)
 
 
-def _fit_range(values: NDArray[np.generic]) -> NDArray[np.uint8]:
-    """Scale 32-bit samples, whose files don't say which value is white."""
-    levels = values.astype(np.float32)
-    finite = np.isfinite(levels)
-    low = float(levels.min(where=finite, initial=np.inf))
-    high = float(levels.max(where=finite, initial=-np.inf))
+def extremes(image: Image.Image) -> Levels | None:
+    """The lowest and highest sample of a deep image that is finite and not transparent."""
+    values = np.asarray(image)
+    values = values[np.isfinite(values) & (values != image.info.get("transparency", np.nan))]
+    return (float(values.min()), float(values.max())) if values.size else None
+
+
+def _customary(found: Levels | None) -> Levels:
+    """Levels for 32-bit samples, whose files don't say which value is white."""
+    low, high = map(float, np.array(found or (0, 1), np.float32))
     # A customary range keeps brightness comparable between images. Filters overshoot it a little.
     for white in (1, 255, 65535):
         if high <= 1.25 * white and low >= -0.25 * high and (white == 1 or high > white / 16):
-            low, high = 0, white
-            break
+            return 0, white
+    return low, high
+
+
+def _stretch(values: NDArray[np.generic], levels: Levels) -> NDArray[np.uint8]:
+    low, high = levels
+    grey = values.astype(np.float32)
     with np.errstate(all="ignore"):
-        levels -= low
-        levels *= 255 / (high - low or 1)
-        np.clip(levels, 0, 255, out=levels)
-    levels[np.isnan(levels)] = 0
-    return np.rint(levels, out=levels).astype(np.uint8)
+        grey -= low
+        grey *= 255 / (high - low or 1)
+        np.clip(grey, 0, 255, out=grey)
+    grey[np.isnan(grey)] = 0
+    return np.rint(grey, out=grey).astype(np.uint8)
 
 
 def to_srgb(image: Image.Image, profile: Profile) -> Image.Image:

@@ -16,7 +16,7 @@ from hpnet.images.formats import identify
 from hpnet.images.orientation import Box
 from hpnet.images.readers import READERS, Reader
 from hpnet.images.reading import Reading
-from hpnet.preprocess import Preprocess
+from hpnet.preprocess import Levels, Preprocess
 
 Pixels = NDArray[np.uint8]
 """Height x width x channels."""
@@ -37,6 +37,8 @@ class Header:
     height: int
     grey: bool
     """Stored without colour. A colour file that happens to show only greys doesn't count."""
+    deep: bool
+    """Has more than 8 bits a sample, so that `Preprocess.levels` applies."""
 
 
 def decode(data: bytes, wanted: Sequence[Preprocess]) -> tuple[Pixels, ...]:
@@ -60,13 +62,14 @@ class Decoded:
         self._put_off: dict[Preprocess, Callable[[], Pixels]] = {}
         with Reading(self._name):
             reader = READERS[self._name](data)
-            frames: dict[int, Image.Image] = {}
+            frames: dict[tuple[int, Levels | None], Image.Image] = {}
             for way in dict.fromkeys(wanted):
                 resized, box = _crop(reader.size, way)
                 reduction = _reduction(reader, resized)
-                if reduction not in frames:
-                    frames[reduction] = reader.load(reduction)
-                frame = frames[reduction]
+                key = reduction, way.levels if reader.deep else None
+                if key not in frames:
+                    frames[key] = reader.load(*key)
+                frame = frames[key]
                 make = partial(_pixels, reader, frame, reduction, box, way)
                 if self._made and frame.width * frame.height <= _MOST_KEPT_PIXELS:
                     self._put_off[way] = make
@@ -93,7 +96,7 @@ def _pixels(
     return np.frombuffer(image.tobytes(), np.uint8).reshape(way.shape)
 
 
-def picture(data: bytes, longest: int) -> Image.Image:
+def picture(data: bytes, longest: int, levels: Levels | None = None) -> Image.Image:
     """The whole upright frame in sRGB, with no side above `longest` and no metadata."""
     name = identify(data).name
     with Reading(name):
@@ -102,7 +105,7 @@ def picture(data: bytes, longest: int) -> Image.Image:
         zoom = min(1, longest / max(width, height))
         size = max(1, round(width * zoom)), max(1, round(height * zoom))
         reduction = _reduction(reader, size)
-        frame = reader.load(reduction)
+        frame = reader.load(reduction, levels)
         image = _render(reader, frame, reduction, _WHOLE_FRAME, size, Image.Resampling.BICUBIC)
         # `convert` always copies, which also lets go of the file.
         image = image.convert("RGB")
@@ -115,7 +118,18 @@ def inspect(data: bytes) -> Header:
     name = identify(data).name
     with Reading(name):
         reader = READERS[name](data)
-        return Header(name, *reader.size, reader.grey)
+        return Header(name, *reader.size, reader.grey, reader.deep)
+
+
+def extremes(data: bytes) -> Levels | None:
+    """The lowest and highest finite sample of a deep image, on the scale of `Preprocess.levels`.
+
+    None for an image of 8 bits, which is not decoded, and for one without a finite sample.
+    """
+    name = identify(data).name
+    with Reading(name):
+        reader = READERS[name](data)
+        return colour.extremes(reader.file) if reader.deep else None
 
 
 def _crop(size: _Size, way: Preprocess) -> tuple[_Size, Box]:

@@ -16,6 +16,7 @@ from PIL import BmpImagePlugin, Image, ImageFile, ImageOps, JpegImagePlugin, Png
 
 from hpnet.images import colour, formats, orientation
 from hpnet.images.reading import Whole
+from hpnet.preprocess import Levels
 
 _TIFF_METADATA_SIZES = {1: 1, 2: 1, 5: 8, 7: 1, 10: 8}
 """Bytes for each value of the field types that hold text, fractions and blobs."""
@@ -41,6 +42,7 @@ class Reader:
         self.orientation = self._orientation()
         self.size = orientation.turned(self.stored_size, self.orientation)
         self.profile = colour.profile_of(self.file)
+        self.deep = colour.is_deep(self.file)
 
     @property
     def grey(self) -> bool:
@@ -51,10 +53,10 @@ class Reader:
             return table[0::step] == table[1::step] == table[2::step]
         return self.file.mode in colour.GREY_MODES
 
-    def load(self, reduction: int) -> Image.Image:
+    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         """The first frame as stored, flattened."""
         self.file.load()
-        return colour.flatten(self.file)
+        return colour.flatten(self.file, levels)
 
     def _open(self, stream: io.BytesIO) -> ImageFile.ImageFile:
         raise NotImplementedError
@@ -84,13 +86,13 @@ class _Jpeg(Reader):
             self.max_pixels = formats.MAX_JPEG_PIXELS
         return file
 
-    def load(self, reduction: int) -> Image.Image:
+    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         if not self.file.tile:
             self.file = self._open(Whole(self.data))
         if reduction > 1:
             width, height = self.stored_size
             self.file.draft(None, (width // reduction, height // reduction))
-        return super().load(reduction)
+        return super().load(reduction, levels)
 
 
 class _Png(Reader):
@@ -109,7 +111,7 @@ class _Png(Reader):
     def grey(self) -> bool:
         return self.layout == "LA;16B" or super().grey
 
-    def load(self, reduction: int) -> Image.Image:
+    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         file = self.file
         file.load()
         if self.layout == "LA;16B":
@@ -120,7 +122,7 @@ class _Png(Reader):
                 file.paste("white", mask=self._matching(file.info.pop("transparency")))
             elif self.layout in ("L;2", "L;4"):
                 file.info["transparency"] = key * (85 if self.layout == "L;2" else 17) % 256
-        return colour.flatten(file)
+        return colour.flatten(file, levels)
 
     def _matching(self, key: tuple[int, int, int]) -> Image.Image:
         """Where 16-bit colour equals `key`. Reading in the other byte order gives the low bytes."""
@@ -134,7 +136,7 @@ class _Png(Reader):
 class _BarePng(Reader):
     """Nothing but 8-bit pixels. For a tiny image, Pillow's parser takes longer than they do."""
 
-    orientation, profile = 1, None
+    orientation, profile, deep = 1, None, False
 
     def __init__(self, header: re.Match[bytes], pixels: bytes) -> None:
         self.size = self.stored_size = struct.unpack(">II", header["size"])
@@ -145,7 +147,7 @@ class _BarePng(Reader):
     def grey(self) -> bool:
         return self._mode == "L"
 
-    def load(self, reduction: int) -> Image.Image:
+    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         return Image.frombytes(self._mode, self.size, self._pixels, "zip", self._mode)
 
 
@@ -161,11 +163,11 @@ class _Bmp(Reader):
     def _open(self, stream: io.BytesIO) -> ImageFile.ImageFile:
         return BmpImagePlugin.BmpImageFile(stream)
 
-    def load(self, reduction: int) -> Image.Image:
+    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         # Many programs declare an alpha channel and leave it at zero. Viewers show the colours.
         if self.file.mode == "RGBA" and not self.file.getbbox(alpha_only=True):
             return self.file.convert("RGB")
-        return super().load(reduction)
+        return super().load(reduction, levels)
 
 
 class _Gif(Reader):
@@ -216,12 +218,12 @@ class _Tiff(Reader):
     def _orientation(self) -> int:
         return orientation.valid(self.file.info["orientation"])
 
-    def load(self, reduction: int) -> Image.Image:
+    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         image: Image.Image = self.file
-        if image.info["bits"] == (12,):
+        if image.info["bits"] == (12,) and levels is None:
             image = image.point(lambda value: value * 16)
         image.load()
-        flat = colour.flatten(image)
+        flat = colour.flatten(image, levels)
         # Pillow honours this tag only up to 8 bits.
         if image.info["white_is_zero"] and image.mode[0] in "IF":
             return ImageOps.invert(flat)
@@ -270,7 +272,7 @@ class _Heic(Reader):
     def _orientation(self) -> int:
         return 1  # libheif turns the pixels as the container says, and EXIF only repeats that.
 
-    def load(self, reduction: int) -> Image.Image:
+    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         # Under `LOAD_TRUNCATED_IMAGES`, the plug-in's own `load` makes a damaged file black.
         frames = self.file._heif_file  # type: ignore[attr-defined]
         return colour.flatten(frames[frames.primary_index].to_pillow())
