@@ -43,6 +43,15 @@ def images_needed(target_error: float) -> int:
     return math.ceil(math.log(DELTA) / math.log1p(-target_error))
 
 
+def images_wanted(target_error: float) -> int:
+    """Enough images to expect 20 errors at the target. Fewer certify only a low coverage."""
+    return round(20 / target_error)
+
+
+def lower_bound(errors: float, accepted: float, delta: float = DELTA) -> float:
+    return 1 - upper_bound(accepted - errors, accepted, delta)
+
+
 def upper_bound(errors: float, accepted: float, delta: float = DELTA) -> float:
     """The one-sided Clopper-Pearson bound on an error rate."""
     if errors >= accepted:

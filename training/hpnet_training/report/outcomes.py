@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hpnet.certificate import DELTA, upper_bound
+from hpnet.certificate import DELTA, lower_bound, upper_bound
 from hpnet.policy import rejects
 from hpnet.records import Bools, Floats, Ints
 from hpnet_training.evaluation import Evaluation
@@ -27,8 +27,8 @@ class Share:
     @property
     def interval(self) -> tuple[float, float]:
         """Clopper-Pearson, two-sided, at 95%."""
-        low = 1 - upper_bound(self.total - self.count, self.total, DELTA / 2)
-        return low, upper_bound(self.count, self.total, DELTA / 2)
+        counts = self.count, self.total, DELTA / 2
+        return lower_bound(*counts), upper_bound(*counts)
 
 
 @dataclass(frozen=True, kw_only=True)
