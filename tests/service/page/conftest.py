@@ -1,0 +1,42 @@
+"""Chromium, and real servers for it to visit."""
+
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from serving import serve
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (chromium := shutil.which("chromium")) is None:
+        pytest.skip("needs `chromium` on PATH")
+    offline = ["--disable-background-networking", "--no-proxy-server"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+
+
+@pytest.fixture
+def start(tmp_path, bundle):
+    """Starts a server without audits, which would add random images to the queue."""
+    with ExitStack() as servers:
+        yield lambda **fields: servers.enter_context(
+            serve(tmp_path, **{"bundle": bundle, "audit_rate": 0, **fields})
+        )
+
+
+@pytest.fixture
+def page(browser, start):
+    """Fails the test on any error in the console but the refusals in `page.refusals`."""
+    with browser.new_context() as context:
+        page, errors = context.new_page(), []
+        page.refusals = set()
+        page.on("pageerror", lambda error: errors.append(error.message))
+        page.on("dialog", lambda dialog: errors.append(dialog.message))
+        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        yield page
+    assert not [e for e in errors if not any(f" {code}" in e for code in page.refusals)]
