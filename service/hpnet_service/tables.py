@@ -17,7 +17,8 @@ from sqlalchemy import (
 metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite counts only in an INTEGER
 
-# Append-only. The last row is what every replica serves; a model's last row is its policy.
+# The last row is what every replica serves; a model's last row is its policy. Rows are only added,
+# and only `resolved` grows. `hpnet.wire.PolicyEntry` describes the columns.
 policies = Table(
     "policies",
     metadata,
@@ -29,6 +30,9 @@ policies = Table(
     Column("bundle", Text, nullable=False),
     Column("intent", JSON, nullable=False),
     Column("threshold", Double, nullable=False),
+    Column("precision", Text),
+    Column("resolved", JSON, nullable=False, server_default="{}"),
+    Column("pinned", JSON),
 )
 
 # The arguments of each start that had new ones.
