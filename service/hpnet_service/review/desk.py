@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import sqlalchemy as sa
 
@@ -34,6 +35,8 @@ class Desk:
         self.store, self.metrics = Store(database, settings), ReviewMetrics(metrics)
         self.intake, self.traffic = Intake(self.store, self.metrics), Traffic(database)
         self._replica, self._stopped = replica, threading.Event()
+        self.alarm = Alarm(on=False, since=None, acknowledged_by=None, acknowledged_at=None)
+        """As the database had it at most a second ago. Reading it costs no query."""
         self._measured: tuple[object, AuditedError] | None = None
         chores: list[tuple[Chore, float]] = [(self._publish, 1), (self.traffic.save, 5)]
         if settings.review_max_age_hours:
@@ -49,6 +52,8 @@ class Desk:
         ]
 
     def start(self) -> None:
+        with suppress(DatabaseAway):  # so that the first answer already knows of an alarm
+            self._look()
         self.intake.start()
         for thread in self._threads:
             thread.start()
@@ -95,6 +100,7 @@ class Desk:
         tested = audits.watch(self.store, totals)
         since = tested.alarm_since
         alarm = Alarm.model_validate({**vars(tested), "on": since is not None, "since": since})
+        self.alarm = alarm
         self.metrics.show(backlog, measured[1], alarm)
         return totals, backlog, measured[1], alarm
 
