@@ -15,8 +15,9 @@ class Data:
     classes: list[str]
     train: list[Sample]
     test: list[Sample]
-    # What `build_trunk` asks of a data set, for LeNet5 and kerasNet.
-    longest = 28
+    # What `build_trunk` asks of a data set: the paper's inputs are square, and LeNet5's are grey.
+    longest = width = height = 28
+    levels = None
     grey = True
 
 

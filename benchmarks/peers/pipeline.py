@@ -66,6 +66,7 @@ class Way(NamedTuple):
     channels: int
     crop: float | None
     resample: str
+    levels: list[float] | None = None  # the benchmarks have only 8-bit images
 
     def apply(self, image):
         mode = "L" if self.channels == 1 else "RGB"

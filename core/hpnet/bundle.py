@@ -78,7 +78,7 @@ class Bundle:
     def write(cls, path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> Self:
         check_free(path)
         sums = {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())}
-        manifest = manifest.model_copy(update={"checksums": sums})
+        manifest = manifest.model_copy(update={"format": FORMAT, "checksums": sums})
         fields = manifest.model_dump(mode="json")
         identity = _identify(fields)
         text = json.dumps({"id": identity} | fields, indent=2, ensure_ascii=False) + "\n"

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from hpnet.intent import Intent
-from hpnet.preprocess import Preprocess
+from hpnet.preprocess import Levels, Preprocess
 
-FORMAT = 1
+FORMAT = 2
 
 Precision = Literal["int8", "float16", "float32"]
 """From most to least preferred."""
@@ -53,6 +53,11 @@ class Manifest(BaseModel):
     @property
     def stages(self) -> tuple[Stage, ...]:
         return (self.hpnet, *self.routes)
+
+    @property
+    def levels(self) -> Levels | None:
+        """The sensor's range, for showing its images to people."""
+        return self.hpnet.preprocess.levels if self.hpnet.preprocess else None
 
     @property
     def costs(self) -> tuple[float, ...]:

@@ -2,26 +2,37 @@
 
 import io
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
 
 from hpnet import images
 from hpnet.images import Pixels
+from hpnet.preprocess import Preprocess
+
+_SLIVER = 0.05
 
 
 def vary_photo(
-    data: bytes, side: int, random: np.random.Generator, *, least_area: float, mirror: bool
+    data: bytes, wanted: Sequence[Preprocess], random: np.random.Generator, *, paper: bool = False
 ) -> bytes:
-    """A random crop, perhaps mirrored, saved again as a JPEG of random quality, as clients do."""
-    photo = images.picture(data, 2 * side)
-    area, aspect = random.uniform(least_area, 1), math.exp(random.uniform(-0.25, 0.25))
-    width = max(round(photo.width * min(math.sqrt(area * aspect), 1)), 1)
-    height = max(round(photo.height * min(math.sqrt(area / aspect), 1)), 1)
-    left = int(random.integers(photo.width - width + 1))
-    top = int(random.integers(photo.height - height + 1))
-    photo = photo.crop((left, top, left + width, top + height))
-    if mirror and random.random() < 0.5:
+    """The photo scaled and saved again as a JPEG of random quality, as clients do.
+
+    Only a sliver is cut off, since the class may show at the very edge, and nothing is mirrored,
+    since a mirrored arrow belongs to another class. The `paper` crops and mirrors freely.
+    """
+    longest = max(max(each.height, each.width) for each in wanted)
+    photo = images.picture(data, round(longest * random.uniform(1, 2)), wanted[0].levels)
+    if paper:
+        area, aspect = random.uniform(0.35, 1), math.exp(random.uniform(-0.25, 0.25))
+        kept = np.sqrt([area * aspect, area / aspect]).clip(max=1)
+    else:
+        kept = random.uniform(1 - _SLIVER, 1, 2)
+    size = np.rint(kept * photo.size).clip(min=1).astype(int)
+    corner = random.integers(photo.size - size + 1)
+    photo = photo.crop((*corner, *(corner + size)))
+    if paper and random.random() < 0.5:
         photo = photo.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
     buffer = io.BytesIO()
     photo.save(buffer, "JPEG", quality=int(random.integers(45, 100)))

@@ -34,13 +34,13 @@ class Images:
         labels: Ints,
         wanted: Sequence[Preprocess],
         run: Run,
-        mirror: bool = False,
+        paper: bool = False,
     ) -> None:
-        """`mirror` is off by default: a mirrored arrow or letter belongs to another class."""
-        self._mirror = mirror
+        """With `paper`, photos are cropped and mirrored as in the paper."""
+        self._paper = paper
         self.samples, self.labels, self.wanted, self.run = samples, labels, wanted, run
-        self._side = max(max(each.height, each.width) for each in wanted)
-        self._decoded = self._decode_all() if self._side <= TINY else None
+        tiny = all(each.height * each.width <= TINY**2 for each in wanted)
+        self._decoded = self._decode_all() if tiny else None
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -63,10 +63,7 @@ class Images:
         files: Iterator[bytes] = (self.samples[row].read() for row in rows)
         if seed is not None:
             random = np.random.default_rng(seed)
-            files = (
-                vary_photo(data, self._side, random, least_area=0.35, mirror=self._mirror)
-                for data in files
-            )
+            files = (vary_photo(data, self.wanted, random, paper=self._paper) for data in files)
         decoded = [decode(data, self.wanted) for data in files]
         return rows, [np.stack(each) for each in zip(*decoded, strict=True)]
 

@@ -1,7 +1,9 @@
 """Trunks: networks from uint8 images to features, with the normalisation inside."""
 
+import math
+import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import timm
@@ -16,6 +18,8 @@ from hpnet_training.datasets import Dataset
 
 TINY = 64
 """Up to this many pixels a side, small networks trained from scratch suit the images."""
+_LEAST_SIDE = 28
+_NEARLY_SQUARE = 1.15
 
 
 class Trunk(nn.Module):
@@ -101,17 +105,31 @@ def is_tiny(dataset: Dataset) -> bool:
     return dataset.longest <= TINY
 
 
+def fitted_size(aspect: float, side: int, step: int, least: int) -> tuple[int, int]:
+    """A height and width with about the area of a square of `side`, and this width over height."""
+    short = max(step * round(side / math.sqrt(max(aspect, 1 / aspect)) / step), least)
+    if short >= side or max(aspect, 1 / aspect) < _NEARLY_SQUARE:
+        return side, side
+    long = step * round(side**2 / short / step)
+    return (short, long) if aspect > 1 else (long, short)
+
+
 def build_trunk(
     name: str, dataset: Dataset, size: int | None, *, keep_head: bool = False, as_is: bool = False
 ) -> Trunk:
-    """One of `SCRATCH`, or a pretrained timm model.
+    """One of `SCRATCH`, or a pretrained timm model, that sees the whole picture.
 
-    With `keep_head` a timm model's features are its logits; `as_is` also keeps its size and crop.
+    With `keep_head` a timm model's features are its logits; `as_is` also keeps its preprocessing.
     """
     if name.lower() in SCRATCH:
-        side = size or min(max(dataset.longest, 28), TINY)
-        shape = Preprocess(height=side, width=side, channels=1 if dataset.grey else 3, crop=None)
-        return Trunk(name.lower(), nn.Sequential(*SCRATCH[name.lower()](shape.channels)), shape)
+        side = size or min(max(dataset.longest, _LEAST_SIDE), TINY)
+        aspect = 1 if is_tiny(dataset) else dataset.width / dataset.height
+        height, width = fitted_size(aspect, side, 4, _LEAST_SIDE)
+        channels: Literal[1, 3] = 1 if dataset.grey else 3
+        whole = Preprocess(
+            height=height, width=width, channels=channels, crop=None, levels=dataset.levels
+        )
+        return Trunk(name.lower(), nn.Sequential(*SCRATCH[name.lower()](channels)), whole)
     if not timm.is_model(name):
         raise TrainingError(
             f"There is no network called {name!r}. Give one of {', '.join(SCRATCH)}, a timm model "
@@ -119,15 +137,31 @@ def build_trunk(
         )
     try:
         config: Any = timm.get_pretrained_cfg(name)
-        side = size or (config.input_size[-1] if as_is else min(config.input_size[-1], 224))
-        options: dict[str, Any] = {"img_size": side} if config.fixed_input_size else {}
-        if not (keep_head or as_is):
-            options["num_classes"] = 0
+        preprocess = _own_input(config, size) if as_is else _whole_input(config, size, dataset)
+        options: dict[str, Any] = {} if keep_head or as_is else {"num_classes": 0}
+        if config.fixed_input_size:
+            height, width, _ = preprocess.shape
+            options["img_size"] = height if height == width else (height, width)
         body = timm.create_model(name, pretrained=True, **options)
     except Exception as error:  # the hub, the cache and timm each have their own
         raise TrainingError(f"Can't load the pretrained weights of {name}: {error}") from error
-    resample = "bicubic" if config.interpolation == "bicubic" else "bilinear"
-    # In the user's own photos, the edge may be what counts.
-    crop = min(config.crop_pct, 1) if as_is else 1.0
-    preprocess = Preprocess(height=side, width=side, crop=crop, resample=resample)
     return Trunk(name, body, preprocess, config.mean, config.std)
+
+
+def _own_input(config: Any, size: int | None) -> Preprocess:
+    side = size or config.input_size[-1]
+    resample = "bicubic" if config.interpolation == "bicubic" else "bilinear"
+    return Preprocess(height=side, width=side, crop=min(config.crop_pct, 1), resample=resample)
+
+
+def _whole_input(config: Any, size: int | None, dataset: Dataset) -> Preprocess:
+    """In the user's own photos, the edge may be what counts, so nothing is cropped."""
+    own = _own_input(config, size or min(config.input_size[-1], 224))
+    patch = re.match(r"(?:vit|deit|eva)\w*_patch(\d+)", config.architecture)
+    step = int(patch[1]) if patch else 8
+    # Other networks of a fixed size have windows that only a square is sure to fit.
+    aspect = 1 if config.fixed_input_size and not patch else dataset.width / dataset.height
+    height, width = fitted_size(aspect, own.height, step, step * math.ceil(TINY / step))
+    return Preprocess(
+        height=height, width=width, crop=None, resample=own.resample, levels=dataset.levels
+    )

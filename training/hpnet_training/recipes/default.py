@@ -126,16 +126,16 @@ def _accuracy(votes: Tensor, labels: Tensor) -> float:
 
 
 def _variations(members: Sequence[Member], samples: Sequence[Sample], run: Run) -> list[Floats]:
-    """For each frozen member, the features of every photo as a client might crop and save it."""
+    """For each frozen member, the features of every photo as a client might scale and save it."""
     frozen = [member.backbone for member in members if member.head is None]
     nothing = np.zeros(0, np.float32)
     if not (frozen and samples):
         return [nothing] * len(members)
-    side = max(backbone.preprocess.height for backbone in frozen)
+    wanted = [backbone.preprocess for backbone in frozen]
 
     def read(row: int) -> bytes:
         random = np.random.default_rng([run.seed, row])
-        return vary_photo(samples[row].read(), side, random, least_area=0.6, mirror=False)
+        return vary_photo(samples[row].read(), wanted, random)
 
     found = iter(embed(frozen, read, len(samples), run, "Reading variations", fastest_only=True))
     return [next(found)[m.backbone.fastest] if m.head is None else nothing for m in members]

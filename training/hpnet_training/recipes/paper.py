@@ -163,7 +163,7 @@ def train(dataset: Dataset, config: Config, run: Run) -> Trained:
     schedule = (MIT67 if trunk.pretrained else MNIST).suited(len(dataset.train), config.epochs, run)
     say(f"Training {trunk.name} with a {judge.name} HP-Net. Epochs: {schedule.epochs}.")
     labels = labels_of(dataset.train, dataset.classes)
-    images = Images(dataset.train, labels, [trunk.preprocess, judge.preprocess], run, mirror=True)
+    images = Images(dataset.train, labels, [trunk.preprocess, judge.preprocess], run, paper=True)
     standardise([trunk, judge], images)
     classifier, hpnet = nn.Sequential(trunk, classes), nn.Sequential(judge, hardness)
     train_jointly(classifier, hpnet, images, schedule)

@@ -8,6 +8,7 @@ import numpy as np
 
 from hpnet.errors import HpnetError
 from hpnet.images import picture
+from hpnet.preprocess import Levels
 from hpnet.records import Ints
 from hpnet_training.datasets import Sample
 from hpnet_training.evaluation import Evaluation
@@ -40,12 +41,12 @@ class Gallery:
     sure: float
     conflicts: list[tuple[Sample, list[Sample], int]]
     """For each picture with several labels: one to show, some copies, and how many there are."""
+    levels: Levels | None
 
-    @staticmethod
-    def thumbnail(sample: Sample) -> str | None:
+    def thumbnail(self, sample: Sample) -> str | None:
         """A data URI. A file that has gone since it was evaluated shouldn't cost the report."""
         try:
-            image = picture(sample.read(), _SIDE)
+            image = picture(sample.read(), _SIDE, self.levels)
         except (HpnetError, OSError):
             return None
         image.save(file := io.BytesIO(), "WEBP", quality=70 if max(image.size) > 64 else 95)
@@ -84,6 +85,7 @@ def gallery(evaluation: Evaluation, outcomes: Outcomes) -> Gallery:
         doubted=cards(doubted, np.full(len(records), -1)),
         doubted_count=len(doubted),
         sure=SURE,
+        levels=evaluation.model.bundle.manifest.levels,
         conflicts=[
             (group[0], list({s.label: s for s in group}.values())[:_MOST_COPIES], len(group))
             for group in evaluation.conflicts[:SHOWN]
