@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from hpnet_cli import options
 
@@ -20,29 +20,38 @@ def evaluate(
     reject_rate: options.RejectRate = None,
     threshold: options.Threshold = None,
     budget: options.Budget = None,
+    group_by: options.GroupBy = None,
     device: options.Device = "auto",
 ) -> None:
-    """Measure a bundle on labelled images that it was not trained on."""
-    from hpnet.predictor import Predictor
+    """Measure a bundle on labelled images. Exits 1 if they contradict its promise."""
+    from hpnet.intent import Change
+    from hpnet.model import Model
     from hpnet_training import evaluation
+    from hpnet_training.progress import say
+    from hpnet_training.verdict import STAND_IN, starting_policy
 
-    predictor = Predictor.load(
-        bundle,
-        target_error=target_error,
-        reject_rate=reject_rate,
-        threshold=threshold,
-        budget=budget,
-        device=device,
+    change = Change.parse(
+        target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
     )
-    show(evaluation.evaluate(predictor.model, predictor.policy, data), json, report)
+    model = Model.load(bundle, device)
+    policy, refusal = starting_policy(model, change)
+    if refusal and change.target_error:
+        raise refusal
+    if refusal:
+        say(f"{refusal}\n{STAND_IN}")
+    result = evaluation.evaluate(model, policy, data, group_by)
+    show(result, json, report)
+    raise Exit(result.figures().contradicted)
 
 
 def show(evaluation: "Evaluation", json: bool, report: Path | None) -> None:
-    print(
-        evaluation.figures().model_dump_json(indent=2) if json else evaluation.summary(), flush=True
-    )
+    from hpnet_training.progress import say
+
+    figures = evaluation.figures()
+    print(figures.model_dump_json(indent=2) if json else evaluation.summary(), flush=True)
+    if json and figures.contradiction:
+        say(figures.contradiction)
     if report:
-        from hpnet_training.progress import say
         from hpnet_training.report import write_report
 
         write_report(evaluation, report)

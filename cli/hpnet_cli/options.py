@@ -26,4 +26,11 @@ Budget = Annotated[
 Device = Annotated[
     str, Option(envvar="HPNET_DEVICE", metavar="auto|cpu|cuda", help="Where to run.")
 ]
+GroupBy = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMN|folder|none",
+        help="What marks related images, which stay in one split. By default it is found out.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print the figures as JSON.")]

@@ -27,7 +27,10 @@ def train(
     hpnet: Annotated[str | None, Option(metavar="NAME", help="The HP-Net's network.")] = None,
     budget: options.Budget = None,
     epochs: Annotated[int | None, Option(metavar="N", help="For networks that learn.")] = None,
-    size: Annotated[int | None, Option(metavar="PIXELS", help="The networks' input side.")] = None,
+    size: Annotated[
+        int | None,
+        Option(metavar="PIXELS", help="The input has the area of a square of this side."),
+    ] = None,
     fine_tune: Annotated[
         bool | None, Option("--fine-tune/--frozen", help="Whether pretrained trunks learn too.")
     ] = None,
@@ -49,6 +52,7 @@ def train(
     reviewed: Annotated[
         list[Path] | None, Option(metavar="FOLDER", help="Reviewed images, only to train on.")
     ] = None,
+    group_by: options.GroupBy = None,
     keep_splits_of: Annotated[
         Path | None, Option(metavar="BUNDLE", help="Keep each image in the split it had there.")
     ] = None,
@@ -84,6 +88,7 @@ def train(
         preprocess=preprocess,
         blend=blend,
         int8=int8,
+        group_by=group_by,
         seed=seed,
     )
     from hpnet_cli.evaluate import show
@@ -106,6 +111,10 @@ def calibrate(
     target_error: options.TargetError = None,
     reject_rate: options.RejectRate = None,
     budget: options.Budget = None,
+    add: Annotated[
+        bool, Option("--add", help="Keep the bundle's calibration images, and add these.")
+    ] = False,
+    group_by: options.GroupBy = None,
     device: options.Device = "auto",
 ) -> None:
     """Certify a bundle's networks again, on new labelled images or on this machine."""
@@ -116,7 +125,7 @@ def calibrate(
     from hpnet_training.verdict import starting_policy
 
     change = Change.parse(target_error=target_error, reject_rate=reject_rate, budget=budget)
-    calibration.calibrate(bundle, data, out, change, device)
+    calibration.calibrate(bundle, data, out, change, device, add=add, group_by=group_by)
     policy, refusal = starting_policy(Model.load(out, device))
     if refusal:
         raise refusal

@@ -47,13 +47,24 @@ class Uncertifiable(PolicyError):
         super().__init__(message)
         self.reachable = reachable
 
+    @property
+    def way_out(self) -> tuple[str, str]:
+        """A goal that the bundle can follow, and its rate."""
+        reachable = self.reachable
+        return ("target_error", f"{100 * reachable:g}%") if reachable else ("reject_rate", "10%")
+
+    @property
+    def flag(self) -> str:
+        goal, rate = self.way_out
+        return f"--{goal.replace('_', '-')} {rate}"
+
+    def advised(self, advice: str) -> "Uncertifiable":
+        return Uncertifiable(f"{self}\n{advice}", self.reachable)
+
     def with_way_out(self, bundle: Path) -> "Uncertifiable":
         """The same refusal, followed by the command that serves the bundle anyway."""
-        reachable = self.reachable
-        other = f"--target-error {100 * reachable:g}%" if reachable else "--reject-rate 10%"
-        command = f"hpnet serve {shlex.quote(str(bundle))} {other}"
-        message = f"{self} To serve the bundle under another policy:\n  {command}"
-        return Uncertifiable(message, self.reachable)
+        command = f"hpnet serve {shlex.quote(str(bundle))} {self.flag}"
+        return self.advised(f"To serve the bundle under another policy:\n  {command}")
 
 
 class DeviceError(HpnetError):

@@ -107,10 +107,17 @@ def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Polic
         threshold = routed.plain_threshold()
         accepted, errors = _count(hardness, wrong, threshold)
         return routed.policy(threshold, False, certificate.upper_bound(errors, accepted))
-    certified = certificate.certify(hardness, wrong, routed.plan(target).sequence, target)
-    if certified is None:
-        raise _refusal(routed, target)
-    return routed.policy(certified, True, target)
+
+    def certify(target: float) -> float | None:
+        return certificate.certify(hardness, wrong, routed.plan(target).sequence, target)
+
+    if (certified := certify(target)) is not None:
+        return routed.policy(certified, True, target)
+    # One suggestion is picked on validation images. Checking that one costs no confidence.
+    looser = (t for t in ROUND_TARGETS if t > target and routed.plan(t).chance >= DEPENDABLE)
+    if (reachable := next(looser, None)) and certify(reachable) is None:
+        reachable = None
+    raise _refusal(routed, target, reachable)
 
 
 def preview(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
@@ -134,23 +141,19 @@ def curve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> list[Cu
     ]
 
 
-def _refusal(routed: Routed, target: float) -> Uncertifiable:
-    looser = (t for t in ROUND_TARGETS if t > target and routed.plan(t).chance >= DEPENDABLE)
-    reachable = next(looser, None)
-    fewest = max(routed.size, certificate.images_needed(target))
-    sizes = (round(fewest * factor) for factor in (1.5, 2, 3, 5, 10, 20))
+def _refusal(routed: Routed, target: float, reachable: float | None) -> Uncertifiable:
+    # Never fewer than a data set's notes ask for, nor so few more that luck would decide again.
+    fewest = max(certificate.images_wanted(target), 1.5 * routed.size)
+    sizes = [int(float(f"{fewest * factor:.2g}")) for factor in (1, 1.5, 2, 3, 5, 10, 20)]
     enough = next((n for n in sizes if routed.plan(target, n).chance >= DEPENDABLE), None)
-    reach = f"{percent(reachable) if reachable else 'No target'} is within reach with room to spare"
-    if enough:
-        need = f"about {enough - routed.size:,} more calibration images for this model"
-    elif fewest > routed.size:  # too few images to show so low an error, whatever the model
-        need = (
-            f"at least {fewest - routed.size:,} more calibration images, and maybe a better model"
-        )
-    else:
-        need = "a better model, or many more images"
+    total = enough or sizes[0]
+    need = f"about {total - routed.size:,} more calibration images, {total:,} in all"
+    if not enough:  # the validation images are too few to tell, or too often wrong
+        short = routed.size < certificate.images_wanted(target)
+        need = f"{need}, and maybe a better model" if short else "a better model"
+    reach = f" {percent(reachable)} can be certified." if reachable else ""
     return Uncertifiable(
         f"A target error of {percent(target)} can't be certified on {routed.size:,} calibration "
-        f"images. {reach}; {percent(target)} needs {need}.",
+        f"images: it needs {need}.{reach}",
         reachable,
     )

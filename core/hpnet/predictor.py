@@ -12,7 +12,7 @@ from hpnet import images
 from hpnet.answers import Answer
 from hpnet.cores import parallel_map
 from hpnet.decision import Views
-from hpnet.errors import ImageError
+from hpnet.errors import ImageError, Uncertifiable
 from hpnet.intent import Change
 from hpnet.model import Model
 from hpnet.policy import Policy
@@ -49,7 +49,12 @@ class Predictor:
             target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
         )
         model = Model.load(bundle, device or os.environ.get("HPNET_DEVICE") or "auto", threads)
-        return cls(model, model.resolve(model.bundle.manifest.policy.updated(change)))
+        try:
+            return cls(model, model.resolve(model.bundle.manifest.policy.updated(change)))
+        except Uncertifiable as error:
+            goal, rate = error.way_out
+            advice = f'To use the bundle anyway, give {error.flag} (in Python, {goal}="{rate}").'
+            raise error.advised(advice) from None
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -1,8 +1,11 @@
+import re
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from hpnet.certificate import images_wanted
 from hpnet.errors import Uncertifiable
 from hpnet.intent import Intent
 from hpnet.policy import curve, preview, rejects, resolve
@@ -79,28 +82,42 @@ def test_previews_read_nothing_of_the_calibration_records_but_their_number(evide
     assert curve(intent, blind, TWO) == curve(intent, evidence, TWO)
 
 
-def test_a_refusal_is_advised_by_validation_alone(evidence):
-    def refusal(calibration):
-        with pytest.raises(Uncertifiable) as caught:
-            resolve(Intent(target_error=0.004), replace(evidence, calibration=calibration), TWO)
-        return str(caught.value), caught.value.reachable
+def refusal(target, evidence):
+    with pytest.raises(Uncertifiable) as caught:
+        resolve(Intent(target_error=target), evidence, TWO)
+    return caught.value
 
+
+def test_a_refusal_suggests_no_target_that_would_be_refused_too(evidence):
     all_wrong = replace(evidence.calibration, labels=evidence.calibration.labels - 1)
-    assert refusal(all_wrong) == refusal(evidence.calibration)
+    assert refusal(0.004, evidence).flag.startswith("--target-error")
+    assert refusal(0.004, replace(evidence, calibration=all_wrong)).flag == "--reject-rate 10%"
 
 
-def test_a_refusal_names_a_target_that_works_and_how_many_images_are_missing(evidence):
+def test_a_refusal_names_a_target_that_works(evidence):
     few = replace(evidence, calibration=evidence.calibration[:100])
-    with pytest.raises(Uncertifiable, match=r"3% needs about [\d,]+ more calibration") as caught:
-        resolve(Intent(target_error=0.03), few, TWO)
-    assert resolve(Intent(target_error=caught.value.reachable), few, TWO).certified
+    assert resolve(Intent(target_error=refusal(0.03, few).reachable), few, TWO).certified
 
 
-@pytest.mark.parametrize(("target", "missing"), [(0.001, "1,995"), (1e-7, "29,956,322")])
-def test_a_flawless_model_is_told_that_it_lacks_images(evidence, target, missing):
+def test_as_many_images_as_a_refusal_asks_for_certify_the_target(evidence):
+    few = replace(evidence, calibration=evidence.calibration[:100])
+    asked = re.search(r"about ([\d,]+) more calibration images", str(refusal(0.03, few)))
+    total = 100 + int(asked[1].replace(",", ""))
+    certified = 0
+    for more in draws(population(TWO), 20, total):
+        with suppress(Uncertifiable):
+            enough = replace(few, calibration=more.calibration)
+            certified += resolve(Intent(target_error=0.03), enough, TWO).certified
+    assert certified >= 16
+
+
+@pytest.mark.parametrize(("target", "held"), [(0.02, 148), (0.001, 1000), (1e-7, 1000)])
+def test_a_refusal_asks_for_no_fewer_images_than_the_notes_on_a_data_set(evidence, target, held):
     flawless = replace(evidence.validation, answers=0 * evidence.validation.answers)
-    with pytest.raises(Uncertifiable, match=f"needs at least {missing} more calibration images"):
-        resolve(Intent(target_error=target), Evidence(flawless, flawless), TWO)
+    message = str(refusal(target, Evidence(flawless, flawless[:held])))
+    asked = re.search(r"about ([\d,]+) more calibration images, ([\d,]+) in all", message)
+    more, total = (int(number.replace(",", "")) for number in asked.groups())
+    assert total == held + more >= images_wanted(target)
 
 
 def test_no_calibration_images_earn_no_promise(evidence):

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from hpnet.intent import Change
 from hpnet.manifest import Manifest, Precision
 from hpnet.model import Model
 from hpnet.provenance import Provenance, Split
-from hpnet.records import Bools, Evidence
+from hpnet.records import Bools, Evidence, Records
 from hpnet.routing import check_budget
 from hpnet.runtime import Device, device_for, pick_device
 from hpnet_training import datasets
@@ -26,14 +27,30 @@ ENOUGH_TO_SHARE = 1500
 plan of the tests follow the new data too. With fewer, the certificate needs them all."""
 
 
-def calibrate(source: Path, data: Path, out: Path, change: Change, device: str = "auto") -> Bundle:
-    """Write a new bundle, whether or not its target can be certified."""
+def calibrate(
+    source: Path,
+    data: Path,
+    out: Path,
+    change: Change,
+    device: str = "auto",
+    *,
+    add: bool = False,
+    group_by: str | None = None,
+) -> Bundle:
+    """Write a new bundle, whether or not its target can be certified.
+
+    With `add`, the new images join the bundle's calibration images instead of replacing them.
+    """
     check_free(out)
     chosen = pick_device(device)
-    old = Bundle.open(source)
+    # The old records count only if this machine computes what they hold.
+    old = Model.load(source, chosen).bundle if add else Bundle.open(source)
     manifest = old.manifest.model_copy(update={"policy": old.manifest.policy.updated(change)})
     check_budget(manifest.policy.budget, manifest.costs)
-    held = datasets.held_out(data, old.provenance, "calibrate")
+    purpose: Literal["extend", "calibrate"] = "extend" if add else "calibrate"
+    held = datasets.held_out(
+        data, old.provenance, purpose, group_by=group_by, levels=manifest.levels
+    )
     labels = labels_of(held.samples, manifest.classes, manifest.aliases)
     for note in [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]:
         say(note)
@@ -42,17 +59,21 @@ def calibrate(source: Path, data: Path, out: Path, change: Change, device: str =
     graphs = {name: old.read(name) for stage in manifest.stages for name in stage.files.values()}
     records = record_precisions(manifest, graphs, held.samples, chosen)
     unseen = len(labels) - held.calibrated_on
-    validates = for_validation(held) & (unseen >= ENOUGH_TO_SHARE)
-    evidence = {
-        precision: Evidence(
-            validation=new[validates] if validates.any() else old.evidence(precision).validation,
-            calibration=new[~validates],
-        )
-        for precision, new in records.items()
-    }
-    say(f"Calibrated on {(~validates).sum():,} images.")
+    validates = for_validation(held) & (unseen >= ENOUGH_TO_SHARE and not add)
+
+    def evidence_of(before: Evidence, new: Records) -> Evidence:
+        if add:
+            return replace(before, calibration=Records.join([before.calibration, new]))
+        return Evidence(new[validates] if validates.any() else before.validation, new[~validates])
+
+    evidence = {p: evidence_of(old.evidence(p), new) for p, new in records.items()}
+    before, after = len(old.evidence("float32").calibration), len(evidence["float32"].calibration)
+    if add:
+        say(f"Calibrated on {after:,} images: the bundle's {before:,} and {after - before:,} more.")
+    else:
+        say(f"Calibrated on {after:,} images instead of the bundle's {before:,}; --add keeps both.")
     splits = np.where(validates, Split.VALIDATION, Split.CALIBRATION).astype(np.uint8)
-    provenance = _together(old.provenance, replace(held.provenance, splits=splits))
+    provenance = _together(old.provenance, replace(held.provenance, splits=splits), add)
     return seal(out, manifest, graphs, evidence, provenance, chosen)
 
 
@@ -86,8 +107,8 @@ def _with_only(manifest: Manifest, precisions: list[Precision]) -> Manifest:
     return manifest.model_copy(update={"precisions": kept, "hpnet": hpnet, "routes": tuple(routes)})
 
 
-def _together(old: Provenance, new: Provenance) -> Provenance:
-    """What the networks were trained on stays on record, and the new images replace the rest."""
-    kept = (old.splits != Split.CALIBRATION) & ~np.isin(old.digests, new.digests)
+def _together(old: Provenance, new: Provenance, add: bool) -> Provenance:
+    """What the networks were trained on stays on record, and with `add` so does the rest."""
+    kept = (add | (old.splits != Split.CALIBRATION)) & ~np.isin(old.digests, new.digests)
     columns = (field.name for field in fields(Provenance))
     return Provenance(*(np.concatenate([vars(old)[c][kept], vars(new)[c]]) for c in columns))

@@ -1,13 +1,13 @@
 """How a bundle does on labelled images, under one policy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel
 
-from hpnet.certificate import upper_bound
+from hpnet.certificate import lower_bound, upper_bound
 from hpnet.errors import DatasetError
 from hpnet.model import Model
 from hpnet.policy import Policy, percent, rejects
@@ -16,8 +16,8 @@ from hpnet.routing import choose, mean_cost
 from hpnet_training import datasets
 from hpnet_training.datasets import Sample, Skipped
 from hpnet_training.datasets.notes import some
-from hpnet_training.figures import aurc, max_softmax
-from hpnet_training.progress import say
+from hpnet_training.figures import ClassFigures, aurc, by_class, max_softmax
+from hpnet_training.progress import printable, say
 from hpnet_training.recording import labels_of, record_samples
 
 
@@ -51,12 +51,26 @@ class Figures(BaseModel):
     certified: bool
     error_bound: float | None
     guarantee: str
+    contradicted: bool
+    """Whether these images show, with 95% confidence, more errors than `error_bound` allows."""
+    classes: dict[str, ClassFigures]
     trained_on: int
     """Images that were left out because the bundle was trained on them."""
     calibrated_on: int
     unknown_labels: int
     """Images of classes that the bundle doesn't have. Each is an error if accepted."""
     skipped: int
+
+    @property
+    def contradiction(self) -> str | None:
+        if not self.contradicted:
+            return None
+        return (
+            f"These images contradict the promise of at most {percent(self.error_bound or 1)} "
+            f"error: {self.errors:,} of the {self.accepted:,} accepted are wrong, which is more "
+            "than chance explains. They or their labels are unlike the calibration images. Check "
+            "the labels, then run `hpnet calibrate` on images like these."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +98,8 @@ class Evaluation:
         kept = ~rejects(hardness, policy.threshold)
         accepted, errors = int(kept.sum()), int((kept & wrong).sum())
         doubt, own_wrong = max_softmax(records)
+        answers = records.answers[np.arange(len(records)), routes]
+        classes = by_class(records.labels, answers, kept, len(manifest.classes))
         return Figures(
             model=self.model.bundle.id,
             precision=self.model.networks.precision,
@@ -106,6 +122,8 @@ class Evaluation:
             certified=policy.certified,
             error_bound=policy.error_bound,
             guarantee=policy.guarantee,
+            contradicted=lower_bound(errors, accepted) > (policy.error_bound or 1),
+            classes=dict(zip(manifest.classes, classes, strict=False)),
             trained_on=self.trained_on,
             calibrated_on=self.calibrated_on,
             unknown_labels=int((records.labels < 0).sum()),
@@ -118,6 +136,7 @@ class Evaluation:
             f"On {got.images:,} {self.source}, at threshold {got.threshold:.8g}:",
             f"  coverage     {percent(got.coverage)} ({got.accepted:,} accepted)",
             f"  error        {percent(got.selective_error or 0)} of those ({got.errors:,} wrong)",
+            f"  worst class  {_worst_class(got.classes)}",
             f"  accuracy     {percent(got.accuracy)} with nothing rejected",
             f"  AURC x 1000  {1e3 * got.aurc:.3g} (max-softmax: {1e3 * got.max_softmax_aurc:.3g})",
             f"  HP-Net       rejects {percent(got.rejected_by_hpnet)} before any classifier runs",
@@ -125,7 +144,17 @@ class Evaluation:
         if len(got.routes) > 1:
             use = ", ".join(f"{name} {percent(share)}" for name, share in got.routes.items())
             lines.append(f"  routes       {use}; cost {got.cost:.2f} on a budget of {got.budget:g}")
-        return "\n".join([*lines, got.guarantee])
+        return printable("\n".join([*lines, got.contradiction or got.guarantee]))
+
+
+def _worst_class(classes: Mapping[str, ClassFigures]) -> str:
+    name, worst = max(classes.items(), key=lambda each: each[1].miss_rate or 0)
+    if not worst.miss_rate:
+        return "none is missed: no image was accepted as another class"
+    return (
+        f"{name}: {percent(worst.miss_rate)} missed ({worst.missed:,} of its {worst.images:,} "
+        "images accepted as another class)"
+    )
 
 
 def unknown_labels(
@@ -145,9 +174,9 @@ def unknown_labels(
     return [note] if names else []
 
 
-def evaluate(model: Model, policy: Policy, data: Path) -> Evaluation:
-    held = datasets.held_out(data, model.bundle.provenance, "evaluate")
-    manifest = model.bundle.manifest
+def evaluate(model: Model, policy: Policy, data: Path, group_by: str | None = None) -> Evaluation:
+    manifest, seen = model.bundle.manifest, model.bundle.provenance
+    held = datasets.held_out(data, seen, "evaluate", group_by=group_by, levels=manifest.levels)
     labels = labels_of(held.samples, manifest.classes, manifest.aliases)
     notes = [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]
     if held.calibrated_on:

@@ -1,8 +1,43 @@
-"""How well a hardness score finds mistakes."""
+"""How well a hardness score finds mistakes, and which classes those fall on."""
 
 import numpy as np
+from pydantic import BaseModel
 
-from hpnet.records import Bools, Floats, Records
+from hpnet.records import Bools, Floats, Ints, Records
+
+
+class ClassFigures(BaseModel):
+    images: int
+    """Those that truly are of this class."""
+    accepted: int
+    missed: int
+    """Accepted as another class."""
+    miss_rate: float | None
+    """Of `images`."""
+    answered: int
+    """Images of any class that were accepted as this one."""
+    wrong: int
+    wrong_rate: float | None
+    """Of `answered`."""
+
+
+def by_class(labels: Ints, answers: Ints, accepted: Bools, classes: int) -> list[ClassFigures]:
+    """One for each class, and a last for all the labels that the bundle lacks."""
+    errors = accepted & (answers != labels)
+    picked = labels, labels[accepted], labels[errors], answers[accepted], answers[errors]
+    columns = (np.bincount(each % (classes + 1), minlength=classes + 1) for each in picked)
+    return [
+        ClassFigures(
+            images=images,
+            accepted=kept,
+            missed=missed,
+            miss_rate=missed / images if images else None,
+            answered=answered,
+            wrong=wrong,
+            wrong_rate=wrong / answered if answered else None,
+        )
+        for images, kept, missed, answered, wrong in zip(*columns, strict=True)
+    ]
 
 
 def aurc(hardness: Floats, wrong: Bools) -> float:

@@ -21,16 +21,16 @@ from hpnet_training.assembly import assemble
 from hpnet_training.budgets import default_budget
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
+from hpnet_training.datasets.notes import some
 from hpnet_training.evaluation import Evaluation
 from hpnet_training.progress import say
 from hpnet_training.recipes import default, paper
 from hpnet_training.recording import record_precisions, record_samples
 from hpnet_training.run import Run
 from hpnet_training.sealing import seal
-from hpnet_training.verdict import starting_policy
+from hpnet_training.verdict import STAND_IN, starting_policy
 
 DEFAULT_POLICY = Intent(reject_rate=0.1)
-_STAND_IN = "The target error could not be certified. The figures are for rejecting 10%."
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Outcome:
         model, test = Model.load(self.bundle.path, self.device), self.dataset.test
         policy, refusal = starting_policy(model)
         if refusal:
-            say(_STAND_IN)
+            say(STAND_IN)
         crossed = len(self.held_out) > len(self.dataset.validation)
         held_out = "cross-validated images" if crossed else "validation images"
         evaluation = Evaluation(
@@ -59,7 +59,7 @@ class Outcome:
             else model.evidence.validation,
             skipped=self.dataset.skipped,
             conflicts=self.dataset.conflicts,
-            notes=[*self.dataset.notes, *([_STAND_IN] if refusal else [])],
+            notes=[*self.dataset.notes, *([STAND_IN] if refusal else [])],
         )
         return evaluation, refusal
 
@@ -85,6 +85,7 @@ def train(
         previous=Bundle.open(keep_splits_of).provenance if keep_splits_of else None,
         reviewed=reviewed,
         learn_classes=not config.wraps,
+        group_by=config.group_by,
     )
     _announce(dataset, config)
     work = out.absolute().with_name(f".{out.absolute().name}.work")
@@ -117,9 +118,9 @@ def _settings(config: Config) -> dict[str, JsonValue]:
 
 def _announce(dataset: Dataset, config: Config) -> None:
     say(
-        f"{len(dataset.classes):,} classes. Images: {len(dataset.train):,} for training, "
-        f"{len(dataset.validation):,} for validation, {len(dataset.calibration):,} for "
-        f"calibration, {len(dataset.test):,} for testing."
+        f"{len(dataset.classes):,} classes: {some(dataset.classes)}.\n"
+        f"Images: {len(dataset.train):,} for training, {len(dataset.validation):,} for validation, "
+        f"{len(dataset.calibration):,} for calibration, {len(dataset.test):,} for testing."
     )
     for note in dataset.notes:
         say(note)
@@ -136,7 +137,8 @@ def _checkpoint_key(dataset: Dataset, config: Config) -> str:
     """Checkpoints are picked up only by a run with the same images, classes and settings."""
     # The other splits shape the networks too: they may add a class, or colour.
     learning = replace(config, policy=Change(), always_review=(), blend=False, int8=None)
-    digest = hashlib.sha256(repr((learning, dataset.classes, dataset.grey)).encode())
+    looks = dataset.grey, dataset.levels, dataset.width, dataset.height
+    digest = hashlib.sha256(repr((learning, dataset.classes, looks)).encode())
     for samples in (dataset.train, dataset.validation):
         digest.update(repr([(sample.digest, sample.label) for sample in samples]).encode())
     for path in map(Path, filter(None, [config.labels, config.preprocess, *config.classifiers])):

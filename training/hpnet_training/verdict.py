@@ -1,16 +1,26 @@
-"""What to tell the user about a bundle that has just been written."""
+"""The policy under which a bundle's figures are shown, also when it missed its target."""
+
+import shlex
 
 from hpnet.errors import Uncertifiable
 from hpnet.intent import Change
 from hpnet.model import Model
 from hpnet.policy import Policy
 
+STAND_IN = "The target error could not be certified. The figures are for rejecting 10%."
 
-def starting_policy(model: Model) -> tuple[Policy, Uncertifiable | None]:
+
+def starting_policy(
+    model: Model, change: Change | None = None
+) -> tuple[Policy, Uncertifiable | None]:
     """The bundle's own policy or, with the refusal to raise, one to show its figures under."""
-    intent = model.bundle.manifest.policy
+    intent = model.bundle.manifest.policy.updated(change or Change())
     try:
         return model.resolve(intent), None
     except Uncertifiable as error:
-        stand_in = model.resolve(intent.updated(Change(reject_rate=0.1)))
-        return stand_in, error.with_way_out(model.bundle.path)
+        stand_in, path = model.resolve(intent.updated(Change(reject_rate=0.1))), model.bundle.path
+        source, out = shlex.quote(str(path)), shlex.quote(f"{path}-2")
+        target = f"--target-error {100 * (intent.target_error or 0):g}%"
+        more = f"hpnet calibrate {source} NEW_IMAGES --add --out {out} {target}"
+        advised = error.advised(f"To add labelled images to those that it has:\n  {more}")
+        return stand_in, advised.with_way_out(path)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpnet.records import Bools, Ints
+from hpnet_training.figures import by_class
 from hpnet_training.report.outcomes import Outcomes, Share
 
 LARGEST_MATRIX = 20
@@ -44,43 +44,32 @@ def _names(outcomes: Outcomes) -> list[str | None]:
     return [*outcomes.classes, None]
 
 
-def _count(outcomes: Outcomes, classes: Ints, rows: Bools | slice = slice(None)) -> list[int]:
-    size = len(outcomes.classes) + 1
-    counts: list[int] = np.bincount(classes[rows] % size, minlength=size).tolist()
-    return counts
-
-
 def rows(outcomes: Outcomes) -> list[ClassRow]:
     """The classes that occur as a label or an accepted answer, those with most errors first."""
-    labels, answers, accepted = outcomes.labels, outcomes.answers, outcomes.accepted
-    errors = accepted & outcomes.wrong
-    columns = zip(
-        _names(outcomes),
-        _count(outcomes, labels),
-        _count(outcomes, labels, accepted),
-        _count(outcomes, labels, errors),
-        _count(outcomes, answers, accepted),
-        _count(outcomes, answers, errors),
-        strict=True,
-    )
+    counts = by_class(outcomes.labels, outcomes.answers, outcomes.accepted, len(outcomes.classes))
     found = [
-        ClassRow(name, Share(kept, images), Share(wrong, kept), Share(false, answered))
-        for name, images, kept, wrong, answered, false in columns
-        if images or answered
+        ClassRow(
+            name,
+            coverage=Share(each.accepted, each.images),
+            error=Share(each.missed, each.accepted),
+            false_answers=Share(each.wrong, each.answered),
+        )
+        for name, each in zip(_names(outcomes), counts, strict=True)
+        if each.images or each.answered
     ]
     return sorted(found, key=lambda row: (-row.error.count, row.coverage.rate))
 
 
 def confusion(outcomes: Outcomes) -> Confusion:
     names, labels, answers = _names(outcomes), outcomes.labels, outcomes.answers
-    size, images = len(outcomes.classes), _count(outcomes, labels)
+    size, images = len(outcomes.classes), np.bincount(labels % len(names))
     cells = labels % len(names) * size + answers
     pairs, counts = np.unique(cells[outcomes.wrong], return_counts=True)
     top = []
     for index in np.argsort(-counts, kind="stable")[:TOP_CONFUSIONS]:
         label, answer = divmod(int(pairs[index]), size)
         accepted = int(outcomes.accepted[cells == pairs[index]].sum())
-        share = Share(int(counts[index]), images[label])
+        share = Share(int(counts[index]), int(images[label]))
         top.append(Pair(names[label], outcomes.classes[answer], share, accepted))
     matrix = None
     if size <= LARGEST_MATRIX:
