@@ -24,6 +24,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hpnet_service.server import running
 from hpnet_service.settings import Settings
+from hpnet_service.startup import start
 
 TOKEN = "admin-token-of-the-tests"
 HPNET = [sys.executable, "-c", "from hpnet_cli.main import main; main()"]
@@ -77,18 +78,25 @@ def _connect(url, **more):
         yield Server(url, http, admin, **more)
 
 
+def _defaults(folder):
+    folders = {"data_dir": folder / "data", "models_dir": folder / "models"}
+    return folders | {"device": "cpu", "port": 0, "admin_token": TOKEN}
+
+
+def restart(folder, **fields):
+    """What a server would serve, without running one."""
+    return start(Settings(**_defaults(folder) | fields))
+
+
 @contextmanager
 def serve(folder, **fields):
-    defaults = {"data_dir": folder / "data", "models_dir": folder / "models", "device": "cpu"}
-    settings = Settings(**{**defaults, "port": 0, "admin_token": TOKEN, **fields})
-    with running(settings) as url, _connect(url) as server:
+    with running(Settings(**_defaults(folder) | fields)) as url, _connect(url) as server:
         yield server
 
 
 def environment(folder, **variables):
     """`variables` are settings by name. One that is None is left unset."""
-    defaults = {"data_dir": folder / "data", "models_dir": folder / "models", "device": "cpu"}
-    settings = {**defaults, "port": 0, "admin_token": TOKEN, "drain_seconds": 0, **variables}
+    settings = {**_defaults(folder), "drain_seconds": 0, **variables}
     inherited = {name: text for name, text in os.environ.items() if not name.startswith("HPNET_")}
     return inherited | {f"HPNET_{n.upper()}": str(v) for n, v in settings.items() if v is not None}
 

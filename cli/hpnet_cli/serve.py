@@ -1,10 +1,12 @@
 """`hpnet serve`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from hpnet.errors import Uncertifiable
 from hpnet_cli.options import Budget, Device, RejectRate, TargetError, Threshold
 
 
@@ -24,7 +26,7 @@ def serve(
     threshold: Threshold = None,
     budget: Budget = None,
     override: Annotated[
-        bool, Option("--override", help="Let these arguments undo an admin's later changes.")
+        bool, Option("--override", help="Let these arguments undo what an admin has set.")
     ] = False,
     device: Device = "auto",
     workers: Annotated[
@@ -43,18 +45,31 @@ def serve(
     from hpnet_service import server
     from hpnet_service.settings import Settings
 
+    others = {
+        "budget": budget,
+        "host": host,
+        "port": port,
+        "device": None if device == "auto" else device,
+        "workers": workers,
+        "data_dir": data_dir,
+        "models_dir": models_dir,
+    }
     settings = Settings.load(
         bundle=bundle,
-        host=host,
-        port=port,
         target_error=target_error,
         reject_rate=reject_rate,
         threshold=threshold,
-        budget=budget,
         override=override or None,
-        device=device,
-        workers=workers,
-        data_dir=data_dir,
-        models_dir=models_dir,
+        **others | {"device": device},
     )
-    server.serve(settings)
+    try:
+        server.serve(settings)
+    except Uncertifiable as error:
+        # It ends in a command, which must reach the same database and port as this one.
+        words = [str(error)]
+        for name, value in others.items():
+            if value is not None:
+                words += [f"--{name.replace('_', '-')}", shlex.quote(str(value))]
+        if override and not words[0].endswith("--override"):
+            words.append("--override")
+        raise Uncertifiable(" ".join(words), error.reachable) from None

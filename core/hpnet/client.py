@@ -135,9 +135,10 @@ class Client:
         body = self._send("GET", "/admin/threshold/history")
         return TypeAdapter(list[PolicyEntry]).validate_json(body)
 
-    def set_model(self, bundle: str) -> ModelInfo:
-        """Serve the bundle of this name in the server's models folder."""
-        body = self._send("PUT", "/admin/model", json={"bundle": bundle})
+    def set_model(self, bundle: str, *, dry_run: bool = False) -> ModelInfo:
+        """Serve the bundle of this name in the server's models folder, or only preview that."""
+        query = {"dry_run": dry_run}
+        body = self._send("PUT", "/admin/model", json={"bundle": bundle}, params=query)
         return ModelInfo.model_validate_json(body)
 
     def _predict_batch(self, batch: list[bytes] | ImageError) -> list[Answer | ImageError]:

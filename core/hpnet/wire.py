@@ -6,8 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field
 
 from hpnet.answers import Answer
-from hpnet.intent import Change, Intent
-from hpnet.policy import Policy
+from hpnet.intent import Intent
 
 PROBLEM_TYPE = "urn:hpnet:error:"
 MAX_BATCH = 256
@@ -66,13 +65,6 @@ class PolicyEntry(BaseModel):
     bundle: str = Field(description="A name in the models folder, or a path.")
     intent: Intent
     threshold: float = Field(description="As resolved by the replica that made the change.")
-    precision: str | None = Field(None, description="That replica's. Null if not recorded.")
-    resolved: dict[str, Policy] = Field(
-        default_factory=dict, description="What is served, for each precision that has run it."
-    )
-    pinned: Change | None = Field(
-        None, description="What admins have set, which no start loosens. Null if not recorded."
-    )
 
 
 class RouteInfo(BaseModel):

@@ -1,15 +1,31 @@
 """The stored history of policies and models, whose last entry is what every replica serves."""
 
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
+from pydantic import Field, field_validator
 from sqlalchemy.exc import IntegrityError
 
 from hpnet.intent import Change
+from hpnet.policy import Policy
 from hpnet.wire import PolicyEntry
 from hpnet_service.database import Database
+from hpnet_service.problems import DatabaseAway
 from hpnet_service.tables import policies, starts
+
+
+class Entry(PolicyEntry):
+    """One change of policy or model. Those of database revision 0002 lack the last three fields."""
+
+    precision: str | None = Field(description="Of the replica that made the change.")
+    resolved: dict[str, Policy] = Field(description="For each precision that has served it.")
+    pinned: Change | None = Field(description="What admins have set, and no start loosens.")
+
+    @field_validator("at")
+    @classmethod
+    def _in_utc(cls, at: datetime) -> datetime:
+        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)  # SQLite keeps no zone
 
 
 @dataclass(frozen=True)
@@ -25,8 +41,8 @@ class Ledger:
         self._database = database
 
     def history(
-        self, limit: int, before: int | None = None, model: str | None = None
-    ) -> list[PolicyEntry]:
+        self, limit: int | None = None, before: int | None = None, model: str | None = None
+    ) -> list[Entry]:
         """Newest first."""
         query = sa.select(policies).order_by(policies.c.version.desc()).limit(limit)
         if before is not None:
@@ -34,31 +50,39 @@ class Ledger:
         if model is not None:
             query = query.where(policies.c.model == model)
         with self._database.read() as connection:
-            entries = [PolicyEntry(**row) for row in connection.execute(query).mappings()]
-        for entry in entries:  # SQLite keeps no zone
-            entry.at = entry.at.astimezone(UTC) if entry.at.tzinfo else entry.at.replace(tzinfo=UTC)
-        return entries
+            return [Entry(**row) for row in connection.execute(query).mappings()]
 
-    def latest(self, model: str | None = None) -> PolicyEntry | None:
-        return next(iter(self.history(1, model=model)), None)
+    def latest(self) -> Entry | None:
+        return next(iter(self.history(1)), None)
 
-    def last_start(self, model: str | None = None) -> Start | None:
-        query = sa.select(starts).order_by(starts.c.id.desc()).limit(1)
-        if model is not None:
-            query = query.where(starts.c.model == model)
+    def starts(self) -> list[Start]:
+        """Newest first."""
         with self._database.read() as connection:
-            row = connection.execute(query).first()
-        return Start(row.model, Change.model_validate(row.change)) if row else None
+            rows = connection.execute(sa.select(starts).order_by(starts.c.id.desc()))
+            return [Start(row.model, Change.model_validate(row.change)) for row in rows]
 
-    def append(self, entry: PolicyEntry | None, start: Start | None = None) -> bool:
+    def append(self, entry: Entry | None, start: Start | None = None) -> bool:
         """Store both or neither. False if another replica has taken the entry's version."""
         try:
             with self._database.write() as connection:
                 if entry:
-                    connection.execute(policies.insert(), entry.model_dump())
+                    document = entry.model_dump(mode="json")
+                    connection.execute(policies.insert(), document | {"at": entry.at})
                 if start:
                     row = {"model": start.model, "change": start.change.model_dump()}
                     connection.execute(starts.insert(), row)
         except IntegrityError:
             return False
         return True
+
+    def add_resolved(self, entry: Entry, precision: str, policy: Policy) -> Entry:
+        """The entry with a policy for this precision: this one, unless another got there first."""
+        ours = policies.c.version == entry.version
+        with self._database.write() as connection:
+            query = sa.select(policies).where(ours).with_for_update()
+            row = connection.execute(query).mappings().first()
+            if row is None or Entry(**row).at != entry.at:
+                raise DatabaseAway("The database was restored from a backup just now.")
+            resolved = {precision: policy.model_dump(mode="json")} | row["resolved"]
+            connection.execute(policies.update().where(ours).values(resolved=resolved))
+        return Entry(**{**row, "resolved": resolved})

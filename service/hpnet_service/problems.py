@@ -80,6 +80,8 @@ def invalid(errors: Sequence[Any]) -> InvalidRequest:
         what = error["msg"].removeprefix("Value error, ")
         if error["type"] == "json_invalid" or isinstance(error.get("input"), bytes):
             where, what = "", "The body is not valid JSON"
+        elif error["type"] == "extra_forbidden" and "dry" in where.lower():
+            what = "A dry run is asked for in the URL, as ?dry_run=true, on routes that have one"
         causes.append(f"{where}: {what}" if where else what)
     return InvalidRequest("; ".join(causes) + ".")
 

@@ -6,10 +6,11 @@ import threading
 import time
 
 from hpnet.errors import HpnetError, PolicyError
-from hpnet.intent import Change
+from hpnet.intent import Change, Intent
 from hpnet.model import Model
-from hpnet.wire import PolicyEntry
-from hpnet_service.ledger import Ledger
+from hpnet.wire import ModelInfo
+from hpnet_service import certificates, pins
+from hpnet_service.ledger import Entry, Ledger
 from hpnet_service.problems import DatabaseAway, StalePolicy
 from hpnet_service.serving import Serving
 from hpnet_service.shelf import Shelf
@@ -30,7 +31,7 @@ class Replica:
         self._asked_at = math.inf
         self._siblings = siblings
         self._lock = threading.Lock()
-        self._failed: PolicyEntry | None = None
+        self._failed: Entry | None = None
         self._retry_at = 0.0
 
     @property
@@ -78,7 +79,13 @@ class Replica:
         """Serve a bundle under the policy that it last had here, or else under its own."""
         return self._commit(self.shelf.load(self.shelf.named(name)), change, who, if_match)
 
-    def _take_up(self, entry: PolicyEntry, before: Serving) -> None:
+    def preview_model(self, name: str, change: Change) -> ModelInfo:
+        """Check a bundle as `set_model` would, and forecast its policy from validation records."""
+        model = self.shelf.load(self.shelf.named(name))
+        intent, _ = self._changed(model, change)
+        return self.serving.preview_swap(model, intent)
+
+    def _take_up(self, entry: Entry, before: Serving) -> None:
         """`before` was served when the entry was read. If that has changed, the entry is stale."""
         with self._lock:
             if self.serving is not before:
@@ -90,7 +97,8 @@ class Replica:
                 return
             try:
                 model = self._model_of(entry)
-                self._serve(Serving(model, model.resolve(entry.intent), entry.version), entry)
+                stored = certificates.resolved(self.ledger, entry, model)
+                self._serve(Serving.of(stored, model), stored)
             except Exception as error:
                 self._failed = entry
                 self._retry_at = time.monotonic() + _RETRY_SECONDS  # a bundle may yet arrive
@@ -106,28 +114,34 @@ class Replica:
                 active = self._latest()
                 _check_match(if_match, active)
                 model = swap or self._model_of(active)
-                stored = self.ledger.latest(model.bundle.id)
-                intent = stored.intent if stored else model.bundle.manifest.policy
-                serving = Serving(model, model.resolve(intent.updated(change)), active.version + 1)
+                intent, pin = self._changed(model, change)
+                policy = certificates.policy_for(self.ledger, model, intent)
+                serving = Serving(model, policy, active.version + 1)
                 bundle = self.shelf.address(swap.bundle.path) if swap else active.bundle
-                entry = serving.entry("model" if swap else "policy", who, bundle)
+                entry = serving.entry("model" if swap else "policy", who, bundle, pin)
                 if self.ledger.append(entry):
                     break
             self._serve(serving, entry)
         self._siblings.spread(serving.version)
         return serving
 
-    def _latest(self) -> PolicyEntry:
+    def _changed(self, model: Model, change: Change) -> tuple[Intent, Change]:
+        """A model's intent after an admin's change, and all that admins have then set for it."""
+        history = self.ledger.history(model=model.bundle.id)
+        intent = history[0].intent if history else model.bundle.manifest.policy
+        return intent.updated(change), pins.joined(pins.pinned(history), change)
+
+    def _latest(self) -> Entry:
         if (entry := self.ledger.latest()) is None:
             raise DatabaseAway("The database has lost its policies. Restart the server.")
         return entry
 
-    def _model_of(self, entry: PolicyEntry) -> Model:
+    def _model_of(self, entry: Entry) -> Model:
         if entry.model == self.serving.model.bundle.id:
             return self.serving.model
         return self.shelf.load(self.shelf.find(entry))
 
-    def _serve(self, serving: Serving, entry: PolicyEntry) -> None:
+    def _serve(self, serving: Serving, entry: Entry) -> None:
         self.serving, self._failed = serving, None
         self._siblings.remember(entry)
         self._siblings.report(serving.version)
@@ -135,7 +149,7 @@ class Replica:
         log.info("The threshold is now %g.", serving.policy.threshold, extra={"facts": facts})
 
 
-def _check_match(if_match: str | None, active: PolicyEntry) -> None:
+def _check_match(if_match: str | None, active: Entry) -> None:
     if if_match is None:
         return
     # Compressing proxies weaken ETags, and shells eat their quotes.

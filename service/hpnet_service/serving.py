@@ -2,12 +2,19 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, Self
 
-from hpnet.intent import Change
+from hpnet.intent import Change, Intent
 from hpnet.model import Model
 from hpnet.policy import Policy
-from hpnet.wire import ModelInfo, PolicyEntry, PolicyState, RouteInfo
+from hpnet.wire import AlarmNotice, ModelInfo, PolicyState, RouteInfo
+from hpnet_service.ledger import Entry
+
+_ALARM = (
+    "Audits show more errors among accepted images than were promised. Don't rely on the promise "
+    "until an admin has found the cause and acknowledged the alarm."
+)
+_NO_PROMISE = "A preview promises nothing. The bound on the error is worked out when it is applied."
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -18,34 +25,33 @@ class Serving:
     policy: Policy
     version: int
 
-    def matches(self, entry: PolicyEntry) -> bool:
-        """The version alone can't tell: a database restored from a backup gives it out again."""
-        ours = self.version, self.model.bundle.id, self.policy.intent
-        return ours == (entry.version, entry.model, entry.intent)
+    @classmethod
+    def of(cls, entry: Entry, model: Model) -> Self:
+        return cls(model, entry.resolved[model.networks.precision], entry.version)
 
-    def state(self) -> PolicyState:
-        return self._state(self.policy, dry_run=False)
+    def matches(self, entry: Entry) -> bool:
+        """The version alone can't tell: a database restored from a backup gives it out again."""
+        theirs = entry.version, entry.model, entry.resolved.get(self.model.networks.precision)
+        return theirs == (self.version, self.model.bundle.id, self.policy)
+
+    def state(self, alarm_since: datetime | None) -> PolicyState:
+        return self._state(self.model, self.policy, self._guarantee(alarm_since))
+
+    def info(self, alarm_since: datetime | None) -> ModelInfo:
+        alarm = AlarmNotice(message=_ALARM, since=alarm_since) if alarm_since else None
+        return _info(self.model, self.state(alarm_since), alarm)
 
     def preview(self, change: Change) -> PolicyState:
-        return self._state(self.model.preview(self.policy.intent.updated(change)), dry_run=True)
+        return self._state(self.model, self.model.preview(self.policy.intent.updated(change)), None)
 
-    def info(self) -> ModelInfo:
-        manifest = self.model.bundle.manifest
-        return ModelInfo(
-            id=self.model.bundle.id,
-            classes=list(manifest.classes),
-            device=self.model.networks.device,
-            precision=self.model.networks.precision,
-            hpnet=manifest.hpnet.network,
-            routes=[RouteInfo.model_validate(r, from_attributes=True) for r in manifest.routes],
-            policy=self.state(),
-            guarantee=self.policy.guarantee,
-        )
+    def preview_swap(self, model: Model, intent: Intent) -> ModelInfo:
+        return _info(model, self._state(model, model.preview(intent), None), None)
 
     def entry(
-        self, action: Literal["start", "policy", "model"], who: str, bundle: str
-    ) -> PolicyEntry:
-        return PolicyEntry(
+        self, action: Literal["start", "policy", "model"], who: str, bundle: str, pinned: Change
+    ) -> Entry:
+        precision = self.model.networks.precision
+        return Entry(
             version=self.version,
             at=datetime.now(UTC),
             who=who,
@@ -54,13 +60,38 @@ class Serving:
             bundle=bundle,
             intent=self.policy.intent,
             threshold=self.policy.threshold,
+            precision=precision,
+            resolved={precision: self.policy},
+            pinned=pinned,
         )
 
-    def _state(self, policy: Policy, dry_run: bool) -> PolicyState:
+    def _guarantee(self, alarm_since: datetime | None) -> str:
+        promise, bound = self.policy.guarantee, self.policy.error_bound
+        if alarm_since is None or bound is None or bound >= 1:
+            return promise
+        return f"Audits contradict this promise: {promise[0].lower()}{promise[1:]}"
+
+    def _state(self, model: Model, policy: Policy, guarantee: str | None) -> PolicyState:
+        """Only a preview has no guarantee."""
         return PolicyState(
-            model=self.model.bundle.id,
+            model=model.bundle.id,
             version=self.version,
-            dry_run=dry_run,
-            guarantee=None if dry_run else policy.guarantee,
+            dry_run=guarantee is None,
+            guarantee=guarantee,
             **policy.model_dump(exclude={"price"}),
         )
+
+
+def _info(model: Model, state: PolicyState, alarm: AlarmNotice | None) -> ModelInfo:
+    manifest = model.bundle.manifest
+    return ModelInfo(
+        id=model.bundle.id,
+        classes=list(manifest.classes),
+        device=model.networks.device,
+        precision=model.networks.precision,
+        hpnet=manifest.hpnet.network,
+        routes=[RouteInfo.model_validate(r, from_attributes=True) for r in manifest.routes],
+        policy=state,
+        guarantee=state.guarantee or _NO_PROMISE,
+        alarm=alarm,
+    )

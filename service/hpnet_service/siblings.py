@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hpnet.wire import PolicyEntry
+from hpnet_service.ledger import Entry
 
 _PATIENCE_SECONDS = 10
 _SERVED = "served.json"
@@ -35,7 +35,7 @@ class Siblings:
     def report(self, version: int) -> None:
         self.versions[self.index] = version
 
-    def remember(self, entry: PolicyEntry) -> None:
+    def remember(self, entry: Entry) -> None:
         """For a worker that replaces another, since the database may be away by then."""
         if self.folder:
             with suppress(OSError):  # a full disk must not stop a change of policy
@@ -43,10 +43,10 @@ class Siblings:
                 draft.write_bytes(entry.model_dump_json().encode())
                 draft.replace(self.folder / _SERVED)
 
-    def recall(self) -> PolicyEntry | None:
+    def recall(self) -> Entry | None:
         """None until something has changed since the server started."""
         if self.folder and (file := self.folder / _SERVED).exists():
-            return PolicyEntry.model_validate_json(file.read_bytes())
+            return Entry.model_validate_json(file.read_bytes())
         return None
 
     def sleep(self, seconds: float) -> None:

@@ -1,22 +1,31 @@
-"""What a server serves when it starts. A restart never undoes an admin's change."""
+"""What a server serves when it starts. Without --override, it never loosens what an admin set."""
 
 import logging
 import socket
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
+from itertools import takewhile
+from pathlib import Path
 
 from hpnet.bundle import Bundle
-from hpnet.errors import Uncertifiable
-from hpnet.intent import GOALS, Change, Intent
+from hpnet.errors import PolicyError, Uncertifiable
+from hpnet.intent import Change
 from hpnet.model import Model
-from hpnet.policy import Policy
-from hpnet.wire import PolicyEntry
+from hpnet_service import certificates, pins
 from hpnet_service.auth import admin_token
 from hpnet_service.database import Database
-from hpnet_service.ledger import Ledger, Start
+from hpnet_service.ledger import Entry, Ledger, Start
 from hpnet_service.serving import Serving
 from hpnet_service.settings import Settings
 from hpnet_service.shelf import STARTER, Shelf, starter
+
+_MODEL_KEPT = "An admin swapped the model to %s, and it stays. To serve %s, add --override."
+_POLICY_KEPT = "Because of an admin's change, the policy stays at %s. For %s, add --override."
+_THRESHOLD_LEFT = (
+    "An admin set a threshold of %g for the last model. A threshold belongs to its model, so %s "
+    "has %s."
+)
 
 log = logging.getLogger(__name__)
 
@@ -24,67 +33,96 @@ log = logging.getLogger(__name__)
 def start(settings: Settings) -> Serving:
     """Migrate the database, weigh the arguments against it, and load the model."""
     admin_token(settings)
+    shelf = Shelf(settings)
+    load = cache(shelf.load)
     with closing(Database(settings)) as database, database.explained():
         database.migrate()
-        return _settle(settings, Ledger(database))
+        while not (serving := _settle(settings, Ledger(database), shelf, load)):
+            pass
+        return serving
 
 
-def resume(settings: Settings, active: PolicyEntry | None) -> Serving:
+def resume(settings: Settings, active: Entry | None) -> Serving:
     """Load what is active, for a worker of a server that has already started."""
     shelf = Shelf(settings)
-    if active is None:
-        with closing(Database(settings)) as database:
-            active = Ledger(database).latest()
-    assert active is not None
-    model = shelf.load(shelf.find(active))
-    return Serving(model, model.resolve(active.intent), active.version)
+    with closing(Database(settings)) as database:
+        ledger = Ledger(database)
+        active = active or ledger.latest()
+        assert active is not None
+        model = shelf.load(shelf.find(active))
+        return Serving.of(certificates.resolved(ledger, active, model), model)
 
 
-def _settle(settings: Settings, ledger: Ledger) -> Serving:
-    shelf, change = Shelf(settings), settings.change
-    load = cache(shelf.load)
-    while True:  # again if another replica wrote in between
-        last, active = ledger.last_start(), ledger.latest()
-        path = settings.bundle
-        if path is None and (active is None or active.bundle == STARTER):
-            path = starter()
-        asked = Start(Bundle.open(path).id if path else last.model if last else "", change)
-        earlier = None if settings.override else ledger.last_start(asked.model)
-        repeated = earlier is not None and last is not None and last.model == asked.model
-        if active and (path is None or (repeated and active.model != asked.model)):
-            path = shelf.find(active)
-        assert path is not None
-        model = load(path)
+def _settle(
+    settings: Settings, ledger: Ledger, shelf: Shelf, load: Callable[[Path], Model]
+) -> Serving | None:
+    """None if another replica wrote in between."""
+    starts, history = ledger.starts(), ledger.history()
+    last, active = next(iter(starts), None), next(iter(history), None)
+    path = settings.bundle
+    if path is None and (active is None or active.bundle == STARTER):
+        path = starter()
+    asked = Start(Bundle.open(path).id if path else last.model if last else "", settings.change)
+    earlier = [s.change for s in starts if s.model == asked.model and not settings.override]
+    swapped = bool(earlier and (swap := _swap(history)) and swap.model != asked.model)
+    if active and (path is None or swapped):
+        path = shelf.find(active)
+    assert path is not None
+    model, address = load(path), shelf.address(path)
 
-        stored = ledger.latest(model.bundle.id)
-        intent = stored.intent if stored else model.bundle.manifest.policy
-        news = _news(change, earlier.change) if earlier else change
-        if swapped := bool(settings.bundle) and asked.model != model.bundle.id:
-            news = news.model_copy(update={"threshold": None})  # it is on the other model's scale
-        intent = intent.updated(news)
-        policy, address = _resolve(model, intent), shelf.address(path)
-        version, entry = active.version if active else 0, None
-        moved = settings.override and active and active.bundle != address
-        if moved or not active or (active.model, active.intent) != (model.bundle.id, intent):
-            version += 1
-            entry = Serving(model, policy, version).entry("start", socket.gethostname(), address)
-        if ledger.append(entry, None if asked == last else asked):
-            if swapped or intent.updated(change) != intent:
-                log.warning(
-                    "An admin changed the model or policy after the last start with these "
-                    "arguments, and that change stays. Add --override to undo it."
-                )
-            return Serving(model, policy, version)
-
-
-def _news(change: Change, earlier: Change) -> Change:
-    """The arguments that differ from last time."""
-    names = (*GOALS, "budget")
-    return Change(**{n: v for n in names if (v := getattr(change, n)) != getattr(earlier, n)})
-
-
-def _resolve(model: Model, intent: Intent) -> Policy:
+    own = [entry for entry in history if entry.model == model.bundle.id]
+    present = own[0].intent if own else model.bundle.manifest.policy
+    pin, inherited = pins.pinned(own), Change()
+    if settings.override:
+        pin = pins.released(pin, asked.change)
+    elif active and active.model != model.bundle.id:
+        inherited = pins.pinned([entry for entry in history if entry.model == active.model])
+        pin = pins.joined(pin, pins.portable(inherited))
+    # Replicas may have different arguments, and an admin who came later overruled them all.
+    overruled = swapped or (pin.goals and pins.goal(pin) == pins.goal(present))
+    news = _news(asked.change, earlier if overruled else earlier[:1])
+    if swapped and settings.bundle:
+        news = pins.portable(news)
+    resolve = cache(partial(certificates.policy_for, ledger, model))
     try:
-        return model.resolve(intent)
-    except Uncertifiable as error:
-        raise error.with_way_out(model.bundle.path) from None
+        intent = pins.enforced(pin, present.updated(news), present, resolve)
+        serving = Serving(model, resolve(intent), active.version + 1 if active else 1)
+    except PolicyError as error:
+        raise _refusal(error, path, pin) from None
+
+    entry = None
+    moved = settings.override and active and active.bundle != address
+    if active and not moved and (active.model, active.intent) == (model.bundle.id, intent):
+        serving = Serving.of(certificates.resolved(ledger, active, model), model)
+    else:
+        entry = serving.entry("start", socket.gethostname(), address, pin)
+    if not ledger.append(entry, None if asked == last else asked):
+        return None
+    if swapped and settings.bundle:
+        log.warning(_MODEL_KEPT, address, settings.bundle)
+    if (wanted := present.updated(asked.change)) != intent:
+        log.warning(_POLICY_KEPT, pins.words(intent), pins.words(wanted))
+    if inherited.threshold is not None:
+        log.warning(_THRESHOLD_LEFT, inherited.threshold, address, pins.words(intent))
+    return serving
+
+
+def _swap(history: Sequence[Entry]) -> Entry | None:
+    """The admin's swap that brought in the active model, unless a start did."""
+    since = list(takewhile(lambda entry: entry.model == history[0].model, history))
+    return since[-1] if since and since[-1].action == "model" else None
+
+
+def _news(change: Change, earlier: Sequence[Change]) -> Change:
+    """The arguments that none of these starts had."""
+    return Change(**{n: v for n, v in change if all(getattr(e, n) != v for e in earlier)})
+
+
+def _refusal(error: PolicyError, bundle: Path, pin: Change) -> PolicyError:
+    message = str(error)
+    if pin != Change():
+        message += f" An admin set {pins.words(pin)}, which only --override loosens."
+    if not isinstance(error, Uncertifiable):
+        return PolicyError(message)
+    way_out = Uncertifiable(message, error.reachable).with_way_out(bundle)
+    return Uncertifiable(f"{way_out} --override", error.reachable) if pin.goals else way_out

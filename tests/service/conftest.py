@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 import toy
+from hpnet.model import Model
 from postgres import database_url
 from serving import serve
 
@@ -37,3 +38,17 @@ def start(tmp_path, bundle, database):
     defaults = {"bundle": bundle, "database_url": database, "audit_rate": 0}
     with ExitStack() as stack:
         yield lambda **fields: stack.enter_context(serve(tmp_path, **defaults | fields))
+
+
+@pytest.fixture
+def other_resolver(monkeypatch):
+    """Once called, derived thresholds are half what they were, as another release's might be."""
+    resolve = Model.resolve
+
+    def halved(model, intent):
+        policy = resolve(model, intent)
+        if intent.threshold is not None:
+            return policy
+        return policy.model_copy(update={"threshold": policy.threshold / 2})
+
+    return lambda: monkeypatch.setattr(Model, "resolve", halved)

@@ -4,16 +4,23 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import toy
-from serving import serve
+from hpnet import Client
+from hpnet.intent import Intent
+from reviewing import Reviewer, classify_all, status
+from serving import TOKEN, eventually, serve
 
 PATH = "/admin/threshold"
 
 
-def test_every_admin_route_needs_the_token(server):
+def admin_routes(server):
     paths = server.http.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path in paths if "/admin" in path for method in paths[path]]
-    assert len(routes) >= 6
-    for method, path in routes:
+    assert len(routes) >= 12
+    return [(method, path.format(id="0" * 32)) for method, path in routes]
+
+
+def test_every_admin_route_needs_the_token(server):
+    for method, path in admin_routes(server):
         for headers in ({}, {"authorization": "Bearer wrong"}, {"authorization": "Bearer"}):
             response = server.http.request(method, path, headers=headers, json={})
             assert response.status_code == 401, path
@@ -129,3 +136,66 @@ def test_a_bad_swap_leaves_the_old_model_serving(fresh, tmp_path, bundle):
     for name in ("damaged", "missing", "../outside", str(bundle), "", "\0"):
         assert fresh.admin.put("/admin/model", json={"bundle": name}).status_code == 422
     assert fresh.classify(toy.image())["policy_version"] == 1
+
+
+def test_every_admin_route_refuses_what_it_would_pass_over(server):
+    for method, path in admin_routes(server):
+        response = server.admin.request(method, f"{path}?colour=red", json={})
+        assert response.status_code == 422, path
+        assert "no query parameter `colour`" in response.json()["detail"]
+        assert server.admin.request(method, path, json={"dry_run": True}).status_code == 422, path
+
+
+@pytest.mark.parametrize(
+    ("request_line", "body", "advice"),
+    [
+        (f"PUT {PATH}?dry-run=true", {"threshold": 0.1}, "Did you mean `dry_run`?"),
+        (f"PUT {PATH}?DRYRUN=1", {"threshold": 0.1}, "Did you mean `dry_run`?"),
+        (f"PUT {PATH}?preview=1", {"threshold": 0.1}, "It takes `dry_run`."),
+        (f"PUT {PATH}?dry_run=true&dry_run=false", {"threshold": 0.1}, "`dry_run` once"),
+        (f"PUT {PATH}?dry_run", {"threshold": 0.1}, "valid boolean"),
+        (f"PUT {PATH}?dry_run=", {"threshold": 0.1}, "valid boolean"),
+        (f"PUT {PATH}", {"threshold": 0.1, "dry_run": True}, "?dry_run=true"),
+        ("PUT /admin/model?dryRun=true", {"bundle": "new"}, "Did you mean `dry_run`?"),
+        ("PUT /admin/model", {"bundle": "new", "policy": {"dry_run": True}}, "?dry_run=true"),
+        ("POST /admin/review/purge?dry_run=true", None, "It takes none."),
+        ("POST /admin/review/purge", {"dry_run": True}, "takes no body"),
+    ],
+)
+def test_a_misplaced_dry_run_changes_nothing(server, request_line, body, advice):
+    response = server.admin.request(*request_line.split(), json=body)
+    assert response.status_code == 422
+    assert advice in response.json()["detail"]
+    assert server.admin.get(PATH).json()["version"] == 1
+
+
+def test_a_dry_run_of_a_swap_checks_and_previews_the_bundle(fresh, tmp_path, monkeypatch):
+    toy.write_bundle(tmp_path / "models/new", classes=("x", "y"), policy=Intent(target_error=0.02))
+    (toy.write_bundle(tmp_path / "models/damaged", seed=1) / "costly.onnx").write_bytes(b"half")
+    monkeypatch.delattr("hpnet.model.Model.resolve")  # which reads the calibration records
+    with Client(fresh.url, TOKEN) as client:
+        served, preview = client.model(), client.set_model("new", dry_run=True)
+        assert (preview.classes, preview.policy.model) == (["x", "y"], preview.id)
+        assert (preview.policy.dry_run, preview.policy.error_bound) == (True, None)
+        assert (preview.policy.certified, preview.policy.intent.target_error) == (True, 0.02)
+
+        path = "/admin/model?dry_run=true"
+        strict = fresh.admin.put(path, json={"bundle": "new", "policy": {"target_error": 1e-4}})
+        assert (strict.json()["policy"]["certified"], strict.headers["etag"]) == (False, '"1"')
+        assert fresh.admin.put(path, json={"bundle": "damaged"}).status_code == 422
+        assert (client.model(), len(client.history())) == (served, 1)
+
+
+def test_the_promise_is_not_stated_alone_while_the_alarm_is_on(tmp_path, bundle):
+    with serve(tmp_path, bundle=bundle, target_error=0.02, audit_rate=1) as server:
+        calm = server.http.get("/model").json()
+        assert calm["alarm"] is None
+        classify_all(server, [toy.image(0.1, unique=n) for n in range(8)])
+        eventually(lambda: status(server)["backlog"]["audits"] == 8)
+        Reviewer(server).label_all("dog")
+        model = eventually(lambda: (m := server.http.get("/model").json())["alarm"] and m)
+        assert model["alarm"]["since"] == status(server)["alarm"]["since"]
+        for document in (model, model["policy"], server.admin.get(PATH).json()):
+            assert document["guarantee"].startswith("Audits contradict this promise: with 95%")
+        server.admin.post("/admin/review/alarm/acknowledge")
+        assert server.http.get("/model").json() == calm

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 import toy
+from hpnet.intent import Intent
 from hpnet_service.server import PortTaken, plan_workers
 from hpnet_service.settings import Settings
 from hpnet_service.shelf import starter
@@ -117,3 +118,16 @@ def test_the_demo_suggests_a_command_that_runs_outside_its_environment(tmp_path)
             demo.terminate()
     suggested = [*shlex.split(line), "--help"]
     assert subprocess.run(suggested, env={"PATH": os.defpath}, capture_output=True).returncode == 0
+
+
+def test_a_bundle_that_missed_its_target_is_served_by_the_printed_command(tmp_path):
+    path = toy.write_bundle(tmp_path / "too strict", policy=Intent(target_error=0.0001))
+    command = [*HPNET, "serve", path, "--data-dir", tmp_path / "my data", "--budget", "50%"]
+    refused = subprocess.run(command, env=environment(tmp_path), capture_output=True, text=True)
+    assert refused.returncode == 1
+    program, subcommand, *arguments = shlex.split(refused.stderr.splitlines()[-1])
+    assert (program, subcommand) == ("hpnet", "serve")
+    with spawn(tmp_path, *arguments) as server:
+        policy = server.http.get("/model").json()["policy"]
+    assert (policy["certified"], policy["intent"]["budget"]) == (True, 0.5)
+    assert not (tmp_path / "data").exists()

@@ -19,12 +19,7 @@ from hpnet_service.problems import StartError
 from hpnet_service.settings import Settings
 from hpnet_service.startup import start
 from postgres import database_url
-from serving import serve
-
-
-def restart(folder, **arguments):
-    fields = {"data_dir": folder / "data", "models_dir": folder / "models", "device": "cpu"}
-    return start(Settings(**fields, admin_token="token", **arguments))
+from serving import restart, serve
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])

@@ -7,8 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hpnet.intent import Change
 from hpnet.policy import CurvePoint
-from hpnet.wire import ModelInfo, PolicyEntry, PolicyState
+from hpnet.wire import ModelInfo, PolicyState
 from hpnet_service.auth import Role
+from hpnet_service.ledger import Entry
 from hpnet_service.routes.context import TheService, Who, holder_of
 from hpnet_service.serving import Serving
 
@@ -22,6 +23,7 @@ class Swap(BaseModel):
     policy: Change = Field(Change(), description="Changes the policy that the bundle last had.")
 
 
+DryRun = Annotated[bool, Query(description="Preview from validation images, and change nothing.")]
 IfMatch = Annotated[str | None, Header(description="Change only if this ETag is still current.")]
 
 
@@ -33,7 +35,7 @@ def _tagged(serving: Serving, response: Response) -> Serving:
 @router.get("/threshold")
 async def get_policy(service: TheService, response: Response) -> PolicyState:
     """The policy that is served."""
-    return _tagged(service.replica.serving, response).state()
+    return _tagged(service.replica.serving, response).state(service.review.alarm.since)
 
 
 @router.put("/threshold")
@@ -42,13 +44,14 @@ def set_policy(
     service: TheService,
     who: Who,
     response: Response,
-    dry_run: bool = False,
+    dry_run: DryRun = False,
     if_match: IfMatch = None,
 ) -> PolicyState:
     """Set one of `threshold`, `target_error` and `reject_rate`, or a `budget`, or both."""
     if dry_run:
         return _tagged(service.replica.serving, response).preview(change)
-    return _tagged(service.replica.set_policy(change, who, if_match), response).state()
+    serving = service.replica.set_policy(change, who, if_match)
+    return _tagged(serving, response).state(service.review.alarm.since)
 
 
 @router.get("/threshold/history")
@@ -56,7 +59,7 @@ def history(
     service: TheService,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     before: Annotated[int | None, Query(ge=1, lt=2**31, description="A version.")] = None,
-) -> list[PolicyEntry]:
+) -> list[Entry]:
     """Who changed the policy or the model, and when. Newest first."""
     return service.replica.ledger.history(limit, before)
 
@@ -78,8 +81,16 @@ def models(service: TheService) -> list[str]:
 
 @router.put("/model")
 def set_model(
-    swap: Swap, service: TheService, who: Who, response: Response, if_match: IfMatch = None
+    swap: Swap,
+    service: TheService,
+    who: Who,
+    response: Response,
+    dry_run: DryRun = False,
+    if_match: IfMatch = None,
 ) -> ModelInfo:
     """Verify and warm a bundle, then serve it. If it is bad, the old one goes on serving."""
+    if dry_run:
+        _tagged(service.replica.serving, response)
+        return service.replica.preview_model(swap.bundle, swap.policy)
     serving = service.replica.set_model(swap.bundle, swap.policy, who, if_match)
-    return _tagged(serving, response).info()
+    return _tagged(serving, response).info(service.review.alarm.since)

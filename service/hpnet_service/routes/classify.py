@@ -92,8 +92,8 @@ async def classify_batch(request: Request) -> Response:
 
 @router.get("/model", dependencies=[Depends(application)], openapi_extra=OPTIONAL_KEY)
 async def model(service: TheService) -> ModelInfo:
-    """The classes, device, precision, policy and guarantee."""
-    return service.replica.serving.info()
+    """The classes, device, precision, policy and guarantee, and the alarm if it is on."""
+    return service.replica.serving.info(service.review.alarm.since)
 
 
 DIRECT = {"/classify": classify, "/classify/batch": classify_batch}

@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 from hpnet_service.auth import Principal, Role
 from hpnet_service.problems import NotFound
 from hpnet_service.review.store import Store
+from hpnet_service.routes.parameters import refuse_undeclared
 from hpnet_service.service import Service
 
 _bearer = HTTPBearer(scheme_name="token", auto_error=False)
@@ -30,7 +31,11 @@ async def _service(request: Request) -> Service:  # async, or FastAPI would use 
 
 def holder_of(role: Role) -> Callable[..., Awaitable[Principal]]:
     async def check(request: Request, _: Annotated[object, Security(_bearer)]) -> Principal:
-        return await service_of(request).access.require(role, request.headers.get("authorization"))
+        token = request.headers.get("authorization")
+        principal = await service_of(request).access.require(role, token)
+        if role == Role.ADMIN:  # here, since no admin route can do without this check
+            await refuse_undeclared(request)
+        return principal
 
     return check
 
