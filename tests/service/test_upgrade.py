@@ -1,6 +1,7 @@
 """A database of revision 0002, with every kind of row, and what its server answered then."""
 
 import json
+import socket
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +13,6 @@ import sqlalchemy as sa
 import toy
 from reviewing import Reviewer, feed, result, status, stored
 from serving import eventually
-from test_review_webhooks import receiver  # noqa: F401
 
 FROZEN = Path(__file__).with_name("revision-0002")
 MODELS = Path(__file__).parents[1] / "core" / "format-1"
@@ -82,9 +82,12 @@ def test_it_is_served_as_before_and_work_goes_on(then, start, other_resolver):
     assert includes(looser.admin.get("/admin/threshold").json(), then["policy"])
 
 
-def test_the_webhooks_that_waited_are_sent(then, start, receiver):  # noqa: F811
-    start(**ARGUMENTS, **receiver.settings)
-    changes = {tuple(change) for change in then["feed"]}
-    eventually(
-        lambda: changes <= {(e["data"]["id"], e["data"]["revision"]) for *_, e in receiver.calls}
-    )
+def test_the_webhooks_that_waited_are_tried_again(then, start):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/"
+        server = start(**ARGUMENTS, webhook_url=url, webhook_secret="whsec_" + "A" * 32)
+        rejections = sum(not each["audit"] for each in then["results"])
+        waiting = rejections + len(then["feed"])
+        eventually(lambda: server.metric("hpnet_webhook_backlog") == waiting)
+        eventually(lambda: server.metric("hpnet_webhook_deliveries_total", outcome="failed"))
