@@ -153,6 +153,12 @@ def table(tmp_path):
         "Photos, May\n\n" + TABLE.replace(",", ";"),
         TABLE.replace("/", "\\"),
         TABLE + "path,label\n",
+        TABLE.partition("\n")[2],
+        TABLE.replace("path,label", "Bild,Sorte"),
+        TABLE.replace("img/", ""),
+        TABLE.replace("img/", "C:\\Users\\me\\img\\"),
+        TABLE.replace("img/", "./img/"),
+        TABLE.replace(".png", ""),
     ],
 )
 def test_a_csv_as_people_save_it_reads_as_the_clean_one(table, text):
@@ -169,12 +175,12 @@ def test_a_csv_as_people_save_it_reads_as_the_clean_one(table, text):
         (TABLE.encode("utf-16"), "not UTF-8"),
         (TABLE.encode("cp1252"), "not UTF-8"),
         (b"", "no header"),
-        (TABLE.partition("\n")[2].encode(), "no header"),
+        (b"path,kind,shade\nimg/0.png,cat,dark\n", "which column.*'path', 'kind', 'shade'"),
         (b"path,label,Label\n", "two columns"),
         (b"path,label\nimg/0.png,cat, small\n", "line 2: there are more cells"),
         (b'path,label\nimg/0.png,"cat\nimg/1.png,dog\n', "line 2: a value runs on"),
         (b"path,label,split\nimg/0.png,cat,holdout\n", "line 2: the split is 'holdout'"),
-        (b"path,label\n0.png,cat\n", "0.png.*starts from the CSV's folder"),
+        (b"path,label\n9.png,cat\n", "9.png.*starts from the CSV's folder"),
     ],
 )
 def test_an_unclear_csv_gets_its_cause(table, content, cause):
@@ -201,7 +207,8 @@ def test_a_csv_for_each_split(table):
 def test_only_labels_csv_outranks_class_folders(tmp_path):
     fill(tmp_path, range(3))
     other = save(tmp_path / "other.csv", b"path,label\na/0.png,a/x\nb/1.png,b/y\n")
-    assert load(tmp_path).classes == ("a", "b")
+    with pytest.raises(DatasetError, match="different labels"):
+        load(tmp_path)
     other.rename(tmp_path / "labels.csv")
     data = load(tmp_path)
     assert data.classes == ("a/x", "b/y")
@@ -271,17 +278,6 @@ def test_reading_needs_no_training_library():
 def test_a_class_name_that_no_manifest_can_hold_is_refused_before_training(tmp_path):
     with pytest.raises(DatasetError, match="not UTF-8"):
         load(fill(tmp_path, range(4), ("a", "caf\udce9")))
-
-
-def test_a_csv_of_images_is_never_passed_over_in_silence(tmp_path):
-    fill(tmp_path, range(3))
-    save(tmp_path / "prices.csv", b"part,price\n")
-    save(tmp_path / "parts.csv", b"path,label,group\na/0.png,a,x\nb/1.png,b,x\n")
-    assert noted(load(tmp_path), "Passed over", "parts.csv")
-    lines = [f"{path},{path.parent.name}" for path in tmp_path.rglob("*.png")]
-    save(tmp_path / "labels.csv", "\n".join(["path,label", *lines]).encode())
-    [note] = [note for note in load(tmp_path).notes if "Passed over" in note]
-    assert [name in note for name in ("parts", "prices", "labels.csv")] == [True, False, False]
 
 
 def test_a_title_above_the_class_names_is_pointed_out(tmp_path):

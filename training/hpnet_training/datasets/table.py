@@ -1,132 +1,107 @@
-"""A CSV of paths and labels, as people and spreadsheets save it."""
+"""A list of images and their labels, such as a CSV."""
 
-import csv
-import re
-import sys
-from collections.abc import Iterator
-from itertools import islice
+import posixpath
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TextIO
 
 from hpnet.errors import DatasetError
-from hpnet_training.datasets.opening import open_text
-from hpnet_training.datasets.samples import (
-    SPLIT_NAMES,
-    Cells,
-    Entry,
-    Files,
-    Listing,
-    Skipped,
-    class_name,
-)
-
-# For each column its headings, the preferred first, without case, spaces or punctuation.
-_HEADINGS = {
-    "path": ["path", "filepath", "imagepath", "filename", "file", "imagefile", "image"],
-    "label": ["label", "labels", "classname", "class", "category"],
-    "group": ["group", "groupid"],
-    "split": ["split"],
-    "drawn as": ["drawnas"],  # of a review export
-}
-_HEADER_WITHIN = 20
-# Exports put an apostrophe before a cell that a spreadsheet would run as a formula.
-_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
+from hpnet.provenance import Split
+from hpnet_training.datasets.columns import Columns, find_columns
+from hpnet_training.datasets.locations import Locations
+from hpnet_training.datasets.notes import some
+from hpnet_training.datasets.rows import NoHeader, Row, read_rows
+from hpnet_training.datasets.samples import SPLIT_NAMES, Cells, Entry, Files, Skipped, class_name
 
 
-class NoHeader(DatasetError):
-    """The file is not a list of images."""
-
-
-class _Header(NamedTuple):
-    line: int
-    delimiter: str
+@dataclass(kw_only=True)
+class Table:
+    name: str
+    """Its path from the data set's root."""
     headings: list[str]
-    columns: dict[str, int]
+    columns: Columns
+    split: Split | None
+    entries: list[Entry] = field(default_factory=list)
+    """Every row that has a path. Its label is empty if it has none."""
+    skipped: list[Skipped] = field(default_factory=list)
+    found: int = 0
+    """How many of the rows' files exist."""
+    biased: bool = False
+
+    @property
+    def label_headings(self) -> list[str]:
+        return [self.headings[i] for i in self.columns.labels]
+
+    @property
+    def labelled(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.label]
+
+    def unclear(self, root: Path) -> str:
+        return (
+            f"{root / self.name} lists images, but it is not clear which column is their label: "
+            f"it has {some([repr(each) for each in self.headings if each])}. Name that one 'label'."
+        )
 
 
-def read_table(path: Path) -> Listing:
-    """Paths are relative to the file. One named like a split, such as test.csv, is that split."""
-    listing, store = Listing(), Files(path.parent)
-    for line, row, others in _rows(path):
-        name = row["path"].replace("\\", "/")
-        split = row.get("split", "").lower()
-        if split and split not in SPLIT_NAMES:
+def read_table(locations: Locations, name: str, split: Split | None) -> Table:
+    """Rows are in `split`, unless a column gives theirs."""
+    path, store = locations.root / name, Files(locations.root)
+    headings, rows = read_rows(path)
+    if not (columns := find_columns(str(path), headings, [row.cells for row in rows])):
+        raise NoHeader(f"No column of {path} names an image: {some(headings)}. Name it 'path'.")
+    table = Table(name=name, headings=headings, columns=columns, split=split)
+    read = {columns.path, *columns.labels, *columns.optional.values()}
+    hidden = read - {columns.optional.get("group")}
+    places = {heading: i for i, heading in enumerate(headings) if heading and i not in hidden}
+    for row in rows:
+        if row.end > row.line and any({"\n", "\r"} & set(row.cells[i]) for i in read):
             raise DatasetError(
-                f"{path}, line {line}: the split is {row['split']!r}. Use train, val or test, or "
-                "leave it empty."
+                f"{path}, line {row.line}: a value runs on to line {row.end}. Close its quote, or "
+                "take the line break out of it."
             )
-        if name and row["label"]:
-            given = SPLIT_NAMES.get(split or path.stem.lower())
-            label = class_name(row["label"])
-            listing.entries.append(Entry(store, name, label, given, row.get("group", ""), others))
-            listing.biased |= row.get("drawn as") == "rejection"
+        file, label = row.cells[columns.path].replace("\\", "/"), _label(path, table, row)
+        given = {column: row.cells[i] for column, i in columns.optional.items()}
+        own = given.get("split", "")
+        if own and own.lower() not in SPLIT_NAMES:
+            raise DatasetError(
+                f"{path}, line {row.line}: the split is {own!r}. Use train, val or test, or leave "
+                "it empty."
+            )
+        if file:
+            place, others = SPLIT_NAMES.get(own.lower(), split), Cells(places, row.cells)
+            table.entries.append(Entry(store, file, label, place, given.get("group", ""), others))
+        if file and label:
+            table.biased |= given.get("drawn as") == "rejection"
         else:
-            reason = f"line {line} has no {'label' if name else 'path'}"
-            listing.skipped.append(Skipped(name or path.name, reason))
-    return listing
+            reason = f"line {row.line} has no {'label' if file else 'path'}"
+            table.skipped.append(Skipped(file or name, reason))
+
+    found = locations.find(name, table.entries)
+    table.found = sum(file is not None for file in found)
+    table.entries = [
+        entry._replace(name=file or posixpath.join(posixpath.dirname(name), entry.name))
+        for entry, file in zip(table.entries, found, strict=True)
+    ]
+    if columns.boxes:
+        table.entries = _whole_images(path, table.entries)
+    return table
 
 
-def lists_images(path: Path) -> bool:
-    try:
-        with open_text(path) as file:
-            _find_header(path, file)
-    except DatasetError:
-        return False
-    return True
+def _label(path: Path, table: Table, row: Row) -> str:
+    labels = table.columns.labels_in(table.headings, row.cells)
+    if len(labels) > 1:
+        raise DatasetError(
+            f"{path}, line {row.line}: the image is marked as {' and '.join(labels)}. hpnet gives "
+            "an image one class. Add a column 'label' that holds it."
+        )
+    return class_name("".join(labels))
 
 
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, str], Cells]]:
-    with open_text(path) as file:
-        header = _find_header(path, file)
-        reader = csv.reader(file, delimiter=header.delimiter, skipinitialspace=True)
-        width, end = len(header.headings), header.line
-        read = {i for column, i in header.columns.items() if column != "group"}
-        rest = [i for i, heading in enumerate(header.headings) if i not in read and heading.strip()]
-        places = {header.headings[i].strip(): place for place, i in enumerate(rest)}
-        try:
-            for raw in reader:
-                line, end = end + 1, header.line + reader.line_num
-                cells = [cell.strip("\0").strip() for cell in raw] + [""] * (width - len(raw))
-                if not any(cells) or raw[:width] == header.headings:
-                    continue
-                row = {c: _FORMULA_GUARD.sub("", cells[i]) for c, i in header.columns.items()}
-                if any(cells[width:]):
-                    raise DatasetError(
-                        f"{path}, line {line}: there are more cells than the header's {width}. "
-                        f"Put quotes around a value that holds {header.delimiter!r}."
-                    )
-                if end > line and any("\n" in cell or "\r" in cell for cell in row.values()):
-                    raise DatasetError(
-                        f"{path}, line {line}: a value runs on to line {end}. Close its quote, or "
-                        "take the line break out of it."
-                    )
-                yield line, row, Cells(places, tuple(sys.intern(cells[i]) for i in rest))
-        except csv.Error as error:
-            raise DatasetError(f"{path}, line {end + 1}: {error}. Is a quote left open?") from None
-
-
-def _find_header(path: Path, file: TextIO) -> _Header:
-    """The first line that names a path and a label column. It also settles the delimiter."""
-    for line, text in enumerate(islice(file, _HEADER_WITHIN), 1):
-        for delimiter in ",;\t|":
-            headings = next(csv.reader([text[:100_000]], delimiter=delimiter), [])
-            while headings and not headings[-1].strip():
-                headings.pop()
-            keys = [re.sub(r"[\W_]", "", heading.lower()) for heading in headings]
-            columns = {
-                column: keys.index(found[0])
-                for column, names in _HEADINGS.items()
-                if (found := [name for name in names if name in keys])
-            }
-            if "path" not in columns or "label" not in columns:
-                continue
-            for index in columns.values():
-                if keys.count(keys[index]) > 1:
-                    raise DatasetError(
-                        f"{path}, line {line}: two columns are named {keys[index]!r}. Rename one."
-                    )
-            return _Header(line, delimiter, headings, columns)
-    raise NoHeader(
-        f"{path} has no header that names a path and a label column. Begin it with the line "
-        "'path,label'."
-    )
+def _whole_images(path: Path, objects: list[Entry]) -> list[Entry]:
+    images: dict[str, Entry] = {}
+    for entry in objects:
+        if (first := images.setdefault(entry.name, entry)).label != entry.label:
+            raise DatasetError(
+                f"{path} lists boxes around objects, and {entry.name} shows both {first.label} and "
+                f"{entry.label}. hpnet gives a whole image one class, and does not detect objects."
+            )
+    return list(images.values())
