@@ -4,8 +4,14 @@ import base64
 from contextlib import closing, contextmanager
 
 from hpnet_service.database import Database
+from hpnet_service.metrics import Metrics
 from hpnet_service.review import reviewers
+from hpnet_service.review.admission import admit
+from hpnet_service.review.intake import Intake
+from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.review.store import Store
+from hpnet_service.review.traffic import Traffic
+from hpnet_service.serving import Serving
 from hpnet_service.settings import Settings
 from serving import TOKEN
 
@@ -41,10 +47,37 @@ class Reviewer:
         return claims
 
 
+class Worker:
+    """A server's way from a decision to the queue, without its threads, so tests set the clock."""
+
+    def __init__(self, store, model, policy=None):
+        self.store, self.traffic = store, Traffic(store.database)
+        self.intake = Intake(store, ReviewMetrics(Metrics(None)))
+        policy = policy or model.resolve(model.bundle.manifest.policy)
+        self.serving = Serving(model, policy, 1)
+
+    def serve(self, images):
+        """Returns how many were stored for audit."""
+        self.intake.sampler.follow()
+        model, policy, arrivals = self.serving.model, self.serving.policy, []
+        distinct = list(dict.fromkeys(images))
+        views = [model.networks.decode(data) for data in distinct]
+        decisions = dict(zip(distinct, model.networks.decide(views, policy), strict=True))
+        for data in images:
+            decision = decisions[data]
+            self.traffic.count(1, decision.reason is not None)
+            answer = decision.answer(model.bundle.id, policy, 1)
+            if arrival := self.intake.select(data, answer, decision, self.serving):
+                arrivals.append(arrival)
+        self.traffic.save()
+        admitted = zip(arrivals, admit(self.store, arrivals), strict=True)
+        return sum(bool(each.drawn) and not outcome.audit_missed for each, outcome in admitted)
+
+
 @contextmanager
-def stored(folder, database_url=None):
+def stored(folder, database_url=None, **fields):
     """The queue of the servers that were given this folder and URL."""
-    settings = Settings(data_dir=folder / "data", database_url=database_url)
+    settings = Settings(data_dir=folder / "data", database_url=database_url, **fields)
     with closing(Database(settings)) as database:
         yield Store(database, settings)
 

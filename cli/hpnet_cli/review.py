@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer, echo
 
 if TYPE_CHECKING:
+    from hpnet_service.review.export import Exported
     from hpnet_service.review.store import Store
 
 review = Typer(help="Export and purge what people have labelled.", no_args_is_help=True)
@@ -47,22 +48,47 @@ def export(
     data_dir: DataDir = None,
 ) -> None:
     """Write the labelled images as class folders and a CSV, with audits apart."""
-    from hpnet_service.review.export import AUDITS, UNPLACED, export
+    from hpnet_service.review.export import export
 
     with _store(data_dir) as store:
         done = export(store, out)
-    echo(f"Exported to {out}:\n  Rejected images, to train on: {done.training:,}")
+    echo("\n".join(_advice(done, out)))
+
+
+def _advice(done: "Exported", out: Path) -> Iterator[str]:
+    """The commands run one after the other: the second calibrates what the first trained."""
+    from hpnet_service.review.export import AUDITS, UNPLACED
+
+    yield f"Exported to {out}:\n  Rejected images, to train on: {done.training:,}"
     if done.training:
         reviewed = f"--reviewed {shlex.quote(str(out))}"
-        echo(f"      hpnet train DATA {reviewed} --keep-splits-of BUNDLE --out BUNDLE2")
-    echo(f"  Audits, to calibrate on: {done.audits:,}")
+        yield f"      hpnet train DATA {reviewed} --keep-splits-of BUNDLE --out BUNDLE2"
+    yield f"  Audits, to calibrate on: {done.audits:,}"
     if done.audits:
-        echo(f"      hpnet calibrate BUNDLE {shlex.quote(str(out / AUDITS))} --out BUNDLE2")
+        old, new = ("BUNDLE2", "BUNDLE3") if done.training else ("BUNDLE", "BUNDLE2")
+        add = "" if done.alarm else " --add"
+        yield f"      hpnet calibrate {old} {shlex.quote(str(out / AUDITS))}{add} --out {new}"
     if done.unplaced:
-        echo(f"  Images that fit no class, in {out / UNPLACED}: {done.unplaced:,}")
-    if done.audits_waiting:
-        echo(
-            f"{done.audits_waiting:,} audits have no label yet. If reviewers skipped them as hard, "
+        yield f"  Images that fit no class, in {out / UNPLACED}: {done.unplaced:,}"
+    if done.audits and done.alarm:
+        yield (
+            "The alarm has fired, so the command replaces the old calibration images. If the "
+            f"traffic changed, first delete the rows of {out / AUDITS / 'labels.csv'} whose "
+            "drawn_at is before the change."
+        )
+    if done.unknown:
+        yield (
+            f"Audits that were skipped or expired: {done.unknown:,}. Each counts as an error if "
+            "it is accepted. To certify more, label them and export again before you purge."
+        )
+    if done.held_back:
+        yield (
+            f"Audits left for the next export: {done.held_back:,}. The oldest of them has yet to "
+            "be labelled or skipped, and those that get a label first are no fair sample."
+        )
+    if done.erased:
+        yield (
+            f"Audits whose image was erased: {done.erased:,}. If they were hard images, "
             "calibrating without them understates the error."
         )
 

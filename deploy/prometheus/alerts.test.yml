@@ -167,6 +167,20 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: An image has waited 1d 0h 30m 0s for a label.}
 
+  - name: audits that stay stalled, but not skips that someone else soon labels
+    interval: 1m
+    input_series:
+      - {series: 'hpnet_audits_stalled{instance="a"}', values: 1x10 0x10 1x30}
+      - {series: 'hpnet_audits_stalled{instance="b"}', values: 1x10 0x10 1x30}
+    alert_rule_test:
+      - {alertname: HpnetAuditsStalled, eval_time: 10m}
+      - {alertname: HpnetAuditsStalled, eval_time: 30m}
+      - alertname: HpnetAuditsStalled
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Audits are going without labels, so the guarantee is not being checked."}
+
   - name: a webhook that takes nothing, but not one that fails now and then
     interval: 1m
     input_series:

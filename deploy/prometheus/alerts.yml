@@ -34,6 +34,13 @@ groups:
         annotations:
           summary: Audits show more errors among accepted images than the guarantee allows.
 
+      - alert: HpnetAuditsStalled
+        expr: max by (namespace) (hpnet_audits_stalled) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Audits are going without labels, so the guarantee is not being checked.
+
       - alert: HpnetPolicyOutOfStep
         expr: hpnet_policy_in_step == 0
         for: 5m

@@ -64,6 +64,8 @@ totals = Table(
     Column("alarm_since", Double),
     Column("acknowledged_by", Text),
     Column("acknowledged_at", Double),
+    Column("audits_exported", BigInteger, nullable=False, server_default="0"),
+    Column("audits_purged", BigInteger, nullable=False, server_default="0"),
 )
 
 images = Table(
@@ -171,10 +173,10 @@ audits = Table(
     Column("policy_version", Integer, nullable=False, index=True),
     Column("answer", Text),
     Column("error_bound", Double, nullable=False),
-    Column("verdict", Text, nullable=False),  # waiting, right, wrong or unknown
+    Column("verdict", Text, nullable=False),  # see `review.audits`
 )
 
-# How many images all replicas saw, by the minute, for a day.
+# How many images all replicas saw, by the minute, for a week and a day.
 traffic = Table(
     "traffic",
     metadata,

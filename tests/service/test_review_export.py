@@ -9,9 +9,12 @@ from typer.testing import CliRunner
 import toy
 from hpnet.bundle import Bundle
 from hpnet.errors import DatasetError, HpnetError
+from hpnet.intent import Intent
+from hpnet.model import Model
 from hpnet_cli.main import app
 from hpnet_training import datasets
-from reviewing import Reviewer, result, status
+from hpnet_training.evaluation import evaluate
+from reviewing import Reviewer, classify_all, result, status
 from serving import eventually, serve
 
 AWKWARD = ("../x", "=1+1", "audits", "<script>", 'a,"b";c', "Crème brûlée", "007", "-", "con")
@@ -137,3 +140,102 @@ def test_reviewers_come_and_go_without_a_restart(start, run):
         run("reviewers", "revoke", "ana")
     again = Reviewer(server, run("reviewers", "add", "ana").strip())
     assert (ana.get("/whoami").status_code, again.get("/whoami").status_code) == (401, 200)
+
+
+def audit(server, *seeds):
+    before = server.metric("hpnet_audits_total")
+    classify_all(server, [noise(seed) for seed in seeds])
+    eventually(lambda: server.metric("hpnet_audits_total") == before + len(seeds))
+
+
+def audits_in(out):
+    """Each audit's seed and label."""
+    seeds, folder = {noise(seed): seed for seed in range(10)}, out / "audits"
+    return {
+        seeds[(folder / r["path"]).read_bytes()]: r["label"] for r in rows(folder / "labels.csv")
+    }
+
+
+def test_skipped_and_expired_audits_are_exported_as_errors(start, run, tmp_path, bundle):
+    server, out = start(audit_rate=1), tmp_path / "out"
+    reviewer = Reviewer(server)
+    audit(server, 0, 1, 2, 3)
+    reviewer.label(reviewer.claim(), "cat")
+    reviewer.act("label", reviewer.claim(), none_of_these=True)
+    reviewer.act("skip", reviewer.claim())
+    start(review_max_age_hours=1e-6)
+    eventually(lambda: status(server)["expired"] == 2)
+    assert "Purged 0 " in run("review", "purge")
+    assert "skipped or expired: 2." in run("review", "export", "--out", out)
+    assert audits_in(out) == {0: "cat", 1: "(none of these)", 2: "(unknown)", 3: "(unknown)"}
+
+    model = Model.load(bundle, "cpu")
+    figures = evaluate(model, model.resolve(Intent(threshold=0.99)), out / "audits").figures()
+    assert (figures.accepted, figures.unknown_labels) == (4, 3)
+    assert figures.errors >= 3
+    assert "Purged 4 " in run("review", "purge")
+
+
+def test_each_audit_reaches_one_export_in_the_order_drawn(start, run, tmp_path):
+    server = start(audit_rate=1)
+    reviewer = Reviewer(server)
+    audit(server, 0, 1, 2, 3)
+    easy, skipped, slow, quick = (reviewer.claim() for _ in range(4))
+    reviewer.label(easy, "cat")
+    reviewer.act("skip", skipped)
+    reviewer.label(quick, "cat")
+    assert "next export: 2." in run("review", "export", "--out", tmp_path / "first")
+    assert audits_in(tmp_path / "first") == {0: "cat", 1: "(unknown)"}
+
+    run("review", "purge")
+    reviewer.label(slow, "dog")
+    server.admin.put(f"/admin/review/{skipped['id']}/label", json={"label": "dog"})
+    run("review", "export", "--out", tmp_path / "second")
+    assert audits_in(tmp_path / "second") == {2: "dog", 3: "cat"}
+
+
+def test_a_label_that_comes_before_the_purge_keeps_the_later_audits_too(start, run, tmp_path):
+    server = start(audit_rate=1)
+    reviewer = Reviewer(server)
+    audit(server, 0, 1, 2)
+    reviewer.label(reviewer.claim(), "cat")
+    reviewer.act("skip", skipped := reviewer.claim())
+    reviewer.label_all("cat")
+    run("review", "export", "--out", tmp_path / "first")
+    server.admin.put(f"/admin/review/{skipped['id']}/label", json={"label": "dog"})
+    run("review", "purge")
+    run("review", "export", "--out", tmp_path / "second")
+    assert audits_in(tmp_path / "second") == {1: "dog", 2: "cat"}
+
+
+def test_a_purged_rejection_that_is_drawn_later_is_exported_as_an_audit(start, run, tmp_path):
+    server = start(threshold=0)
+    server.classify(noise(0))
+    Reviewer(server).label_all("dog")
+    run("review", "export", "--out", tmp_path / "first")
+    run("review", "purge")
+    audit(start(threshold=0, audit_rate=1), 0)
+    run("review", "export", "--out", tmp_path / "second")
+    assert audits_in(tmp_path / "second") == {0: "dog"}
+
+
+def test_an_erased_audit_stays_erased_and_the_export_says_so(start, run, tmp_path):
+    server = start(audit_rate=1)
+    audit(server, 0, 1)
+    server.admin.delete(f"/admin/review/{Reviewer(server).claim()['id']}/image")
+    Reviewer(server).label_all("cat")
+    assert "was erased: 1." in run("review", "export", "--out", tmp_path / "out")
+    assert audits_in(tmp_path / "out") == {1: "cat"}
+
+
+def test_audits_are_added_to_calibration_until_an_alarm_and_then_replace_it(start, run, tmp_path):
+    server = start(audit_rate=1, target_error=0.02)
+    audit(server, 0)
+    Reviewer(server).label_all("dog")
+    assert "audits --add --out" in run("review", "export", "--out", tmp_path / "healthy")
+    classify_all(server, [toy.image(unique=n) for n in range(6)])
+    eventually(lambda: status(server)["backlog"]["audits"] == 6)
+    Reviewer(server).label_all("dog")
+    assert status(server)["alarm"]["on"]
+    server.admin.post("/admin/review/alarm/acknowledge")
+    assert "audits --out" in run("review", "export", "--out", tmp_path / "broken")

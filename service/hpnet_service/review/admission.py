@@ -13,14 +13,10 @@ from hpnet.answers import Answer, Guess
 from hpnet_service import tables
 from hpnet_service.database import Database
 from hpnet_service.review import audits, classes, labels
+from hpnet_service.review.pace import DAY, Draw
 from hpnet_service.review.store import SYSTEM, Lane, Store, Transaction
 from hpnet_service.serving import Serving
 from hpnet_service.tables import items
-
-DAY = 86_400
-_AUDIT_ROOM = 0.1
-"""Beyond the caps, and as a share of them, so that rejections never crowd audits out."""
-_LEAST_AUDIT_ROOM = 100
 
 _KNOWN = sa.select(items.c.id, items.c.state, items.c.audit).where(
     items.c.id.in_(sa.bindparam("keys", expanding=True))
@@ -35,7 +31,7 @@ class Arrival:
     serving: Serving
     wanted: bool
     """A rejection that is to be labelled in its own right."""
-    drawn: bool
+    drawn: Draw | None
     """For an audit."""
 
     @property
@@ -59,7 +55,8 @@ def admit(store: Store, arrivals: Sequence[Arrival]) -> list[Admitted]:
         rows = transaction.connection.execute(_KNOWN, {"keys": keys})
         group = _Group(store, transaction, {key: (state, audit) for key, state, audit in rows})
         if any(arrival.drawn for arrival in arrivals):
-            group.audits_today = audits.sampled_since(transaction, transaction.now // DAY * DAY)
+            midnight = transaction.now // DAY * DAY
+            group.audits_today = audits.sampled_since(transaction.connection, midnight)
         admitted = [group.add(*each) for each in zip(arrivals, digests, keys, strict=True)]
         group.flush()
         for names in {arrival.classes for arrival in arrivals}:
@@ -88,14 +85,12 @@ class _Group:
     def add(self, arrival: Arrival, digest: str, key: str) -> Admitted:
         state, was_audit = self.known.get(key, (None, False))
         needs_room = state not in ("queued", "labelled")
-        missed = None
-        if arrival.drawn:
-            missed = self._why_no_audit(state != "labelled" and (needs_room or not was_audit))
-        audit = arrival.drawn and not missed
+        missed = self._why_no_audit(arrival.drawn) if arrival.drawn else None
+        audit = arrival.drawn is not None and not missed
         if not audit and (not arrival.wanted or (needs_room and self._full(len(arrival.data)))):
             return Admitted(False, missed)
 
-        if needs_room:
+        if needs_room or audit:  # a labelled image may have been purged, and the export needs it
             image = {"digest": digest, "size": len(arrival.data), "data": arrival.data}
             self.rows[tables.images].append(image)
         if state is None:
@@ -120,16 +115,12 @@ class _Group:
             or totals.waiting_bytes + size > settings.review_max_bytes
         )
 
-    def _why_no_audit(self, needs_room: bool) -> Literal["daily_limit", "full"] | None:
-        """The image's own size plays no part, or the sample would favour small files."""
-        totals, settings = self.transaction.totals, self.store.settings
-        if self.audits_today >= settings.audit_daily_limit:
+    def _why_no_audit(self, draw: Draw) -> Literal["daily_limit", "full"] | None:
+        """The image plays no part: not its size, nor whether it is known as a rejection."""
+        settings = self.store.settings
+        if self.audits_today >= min(draw.allowance, settings.audit_daily_limit):
             return "daily_limit"
-        full = (
-            totals.audits >= max(_LEAST_AUDIT_ROOM, _AUDIT_ROOM * settings.review_max_items)
-            or totals.audit_bytes >= _AUDIT_ROOM * settings.review_max_bytes
-        )
-        return "full" if full and needs_room else None
+        return "full" if audits.full(self.transaction.totals, settings) else None
 
     def _create(self, arrival: Arrival, digest: str, key: str, audit: bool) -> None:
         ticket = self.transaction.totals.ticket()
@@ -165,11 +156,14 @@ class _Group:
         totals.count(item.state, audit, item.size, 1)
         place = Lane.of(audit).place(ticket) if item.state == "queued" else None
         transaction.change(key, audit=audit, ticket=ticket, place=place)
+        if not item.audit:  # an audit is worth another look from those who skipped the rejection
+            transaction.connection.execute(tables.skips.delete().where(tables.skips.c.item == key))
         if item.state in ("expired", "deleted"):
             labels.record(transaction, transaction.item(key), "queued", SYSTEM)
 
     def _note(self, arrival: Arrival, key: str, audit: bool) -> None:
         answer, settings, now = arrival.answer, self.store.settings, self.transaction.now
+        chance = arrival.drawn.chance if audit and arrival.drawn else settings.review_sample_rate
         shared = {
             "item": key,
             "at": now,
@@ -183,7 +177,7 @@ class _Group:
                 "reference": answer.reference,
                 "model": answer.model,
                 "audit": audit,
-                "probability": settings.audit_rate if audit else settings.review_sample_rate,
+                "probability": chance,
             }
         )
         if audit:
@@ -208,4 +202,4 @@ class _Group:
             self.rows[tables.deliveries].append({**event, "due": transaction.now})
         if audit:
             self.flush()
-            audits.judge(transaction, key, "labelled", label)
+            audits.judge(transaction, key, label)

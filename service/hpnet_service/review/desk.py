@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -37,8 +38,12 @@ class Desk:
         self._replica, self._stopped = replica, threading.Event()
         self.alarm = Alarm(on=False, since=None, acknowledged_by=None, acknowledged_at=None)
         """As the database had it at most a second ago. Reading it costs no query."""
-        self._measured: tuple[object, AuditedError] | None = None
-        chores: list[tuple[Chore, float]] = [(self._publish, 1), (self.traffic.save, 5)]
+        self._tallied: tuple[object, audits.Tally] | None = None
+        chores: list[tuple[Chore, float]] = [
+            (self._publish, 1),
+            (self._follow_traffic, 5),
+            (partial(audits.give_up, self.store), 60),
+        ]
         if settings.review_max_age_hours:
             chores.append((self._expire, 1))
         self._webhooks = None
@@ -52,7 +57,8 @@ class Desk:
         ]
 
     def start(self) -> None:
-        with suppress(DatabaseAway):  # so that the first answer already knows of an alarm
+        with suppress(DatabaseAway):  # so that the first request meets the right pace and alarm
+            self._follow_traffic()
             self._look()
         self.intake.start()
         for thread in self._threads:
@@ -87,8 +93,10 @@ class Desk:
             totals = read_totals(connection)
             oldest = connection.scalar(sa.select(sa.func.min(items.c.queued_at)))
         state = totals.verdicts, serving.version
-        if not (measured := self._measured) or measured[0] != state:
-            self._measured = measured = state, audits.measure(self.store, serving)
+        if not (tallied := self._tallied) or tallied[0] != state:
+            self._tallied = tallied = state, audits.tally(self.store, totals, serving.version)
+        chance = self.intake.sampler.chance
+        audited = tallied[1].status(serving, chance, audits.full(totals, settings))
         backlog = Backlog(
             items=totals.backlog,
             bytes=totals.waiting_bytes + totals.audit_bytes,
@@ -101,11 +109,15 @@ class Desk:
         since = tested.alarm_since
         alarm = Alarm.model_validate({**vars(tested), "on": since is not None, "since": since})
         self.alarm = alarm
-        self.metrics.show(backlog, measured[1], alarm)
-        return totals, backlog, measured[1], alarm
+        self.metrics.show(backlog, audited, alarm)
+        return totals, backlog, audited, alarm
 
     def _publish(self) -> None:
         self._look()
+
+    def _follow_traffic(self) -> None:
+        self.traffic.save()
+        self.intake.sampler.follow()
 
     def _expire(self) -> int:
         count = images.expire(self.store, 3600 * (self.store.settings.review_max_age_hours or 0))

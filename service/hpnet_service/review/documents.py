@@ -96,12 +96,17 @@ class Rates(BaseModel):
 class AuditedError(BaseModel):
     """Among the images that the served policy accepted, up to the first that still waits."""
 
-    rate: float = Field(description="The share of requests that is audited.")
+    rate: float = Field(description="The chance that a request is audited, at present.")
     labelled: int
     wrong: int
-    skipped: int
+    skipped: int = Field(description="Skipped, expired or deleted, and without a label.")
     waiting: int
-    error: float | None
+    oldest_waiting_seconds: float | None = Field(description="Under any policy.")
+    stalled: bool = Field(
+        description="An audit has waited a day, the skipped ones could set off the alarm, or "
+        "there is no room for more."
+    )
+    error: float | None = Field(description="The skipped count as wrong.")
     lower: float
     upper: float
     error_bound: float | None

@@ -5,61 +5,100 @@ import hashlib
 import os
 import re
 import sys
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from hpnet.errors import HpnetError
 from hpnet.images.formats import identify
+from hpnet.placeholders import NO_CLASS, PLACEHOLDERS, UNKNOWN
 from hpnet_service.review.store import Row, Store, read_totals
-from hpnet_service.tables import images, items, labels
+from hpnet_service.tables import audits, images, items, labels
 
 TABLE = "labels.csv"
 AUDITS = "audits"
 UNPLACED = "none-of-these"
-NO_CLASS = "(none of these)"
-"""An audit's label that no model has, so that calibration counts the image as an error."""
 
-_COLUMNS = ("path", "label", "proposed", "reference", "by", "at", "item", "drawn_as")
+_COLUMNS = ("path", "label", "proposed", "reference", "by", "at", "item", "drawn_as", "drawn_at")
 _PLAIN = re.compile(r"[^\W_]([\w ,+-]{0,48}\w)?")
 _RESERVED = re.compile(rf"(?i){AUDITS}|{UNPLACED}|con|prn|aux|nul|(com|lpt)\d")  # the rest: Windows
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _AT_ONCE = 500
 
+_STORED = sa.exists().where(images.c.digest == items.c.digest)
+_LAST_CHANGE = labels.c.revision == items.c.revision
+_COPIED = (
+    *items.c["digest", "reference", "state", "revision"],
+    items.c.id.label("item"),
+    *labels.c["label", "proposed", "who", "at"],
+)
+_LABELLED = (
+    sa.select(*_COPIED)
+    .join_from(items, labels, _LAST_CHANGE)
+    .where(items.c.state == "labelled", _STORED)
+    .order_by(labels.c.revision)
+)
+_DRAWN = (
+    sa.select(
+        *audits.c["serial", "verdict"],
+        audits.c.at.label("drawn_at"),
+        *_COPIED,
+        items.c.exported,
+        _STORED.label("stored"),
+    )
+    .join_from(audits, items, items.c.id == audits.c.item)
+    .outerjoin(labels, _LAST_CHANGE)
+    .order_by(audits.c.serial)
+)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Exported:
     training: int
-    audits: int
     unplaced: int
     """Rejected images that fit no class."""
-    audits_waiting: int
+    audits: int
+    unknown: int
+    """Those of `audits` that have no label."""
+    erased: int
+    """Audits that belong in the export, but whose image is gone."""
+    held_back: int
+    """The first audit that no reviewer has seen, and all that were drawn after it."""
+    alarm: bool
+    """Whether it is on, or was while these audits were drawn."""
 
 
 def export(store: Store, out: Path) -> Exported:
-    """Write every labelled image that is still stored, and only then allow it to be purged."""
-    stored = sa.exists().where(images.c.digest == items.c.digest)
-    query = (
-        sa.select(*items.c["digest", "reference"], labels)
-        .join_from(items, labels, labels.c.revision == items.c.revision)
-        .where(items.c.state == "labelled", stored)
-        .order_by(labels.c.revision)
-    )
-    with store.database.read() as connection:
-        rows = connection.execute(query).all()
-        audited = set(connection.scalars(sa.select(items.c.digest).where(items.c.audit)))
-        waiting = read_totals(connection).audits
-    if not rows:
-        raise HpnetError("Nothing to export: no image that is still stored has a label.")
+    """Write the labelled rejections and the audits, and only then allow them to be purged.
 
-    parts: dict[str, list[Row]] = defaultdict(list)
-    for row in {row.digest: row for row in rows}.values():  # an image's latest label
-        part = AUDITS if row.digest in audited else UNPLACED if row.label is None else ""
-        parts[part].append(row)
+    Audits are written in the order drawn, with a label or without, from the last purge to the
+    first that no reviewer has seen. Any other choice would favour the easy ones.
+    """
+    with store.database.read() as connection:
+        totals = read_totals(connection)
+        labelled = connection.execute(_LABELLED).all()
+        drawn = connection.execute(_DRAWN.where(audits.c.serial > totals.audits_purged)).all()
+        audited = set(connection.scalars(sa.select(items.c.digest).where(items.c.audit)))
+    seen = list(takewhile(lambda row: row.verdict != "waiting", drawn))
+    latest = {row.digest: row for row in labelled}
+    rejections = [row for row in latest.values() if row.digest not in audited]
+    parts = {
+        "": [row for row in rejections if row.label is not None],
+        UNPLACED: [row for row in rejections if row.label is None],
+        AUDITS: list({r.digest: latest.get(r.digest, r) for r in seen if r.stored}.values()),
+    }
+    if not any(parts.values()):
+        raise HpnetError(
+            f"Nothing to export: the oldest of {len(drawn) - len(seen):,} audits has yet to be "
+            "labelled or skipped, and no rejected image that is still stored has a label."
+            if len(drawn) > len(seen)
+            else "Nothing to export: no image that is still stored has a label."
+        )
+    drawn_at = {row.digest: row.drawn_at for row in seen}
     try:
         out.mkdir(parents=True, exist_ok=True)
         if any(not child.name.startswith(".") for child in out.iterdir()):
@@ -69,41 +108,57 @@ def export(store: Store, out: Path) -> Exported:
             )
         # Written even if empty: without it, `audits` would be read as a class to train on.
         _write_table(out / TABLE, [])
-        counts = [_write(store, out, part, parts[part]) for part in ("", AUDITS, UNPLACED)]
+        counts = {part: _write(store, out, part, rows, drawn_at) for part, rows in parts.items()}
     except OSError as error:
         raise HpnetError(f"Can't write {error.filename or out}: {error.strerror}.") from None
     if sys.platform != "win32":
         os.sync()
-    _mark(store, rows)
-    return Exported(counts[0], counts[1], counts[2], waiting)
+    _mark(store, labelled, seen[-1].serial if seen else totals.audits_purged)
+    return Exported(
+        training=counts[""],
+        unplaced=counts[UNPLACED],
+        audits=counts[AUDITS],
+        unknown=sum(row.state != "labelled" for row in parts[AUDITS]),
+        erased=len({row.digest for row in seen if not row.stored and not row.exported}),
+        held_back=len(drawn) - len(seen),
+        alarm=totals.alarm_since is not None or totals.alarm_after > totals.audits_purged,
+    )
 
 
 def folder_name(label: str) -> str:
     """The class itself where any file system takes it. The table has the true name."""
-    if _PLAIN.fullmatch(label) and not _RESERVED.fullmatch(label):
+    if label in PLACEHOLDERS or (_PLAIN.fullmatch(label) and not _RESERVED.fullmatch(label)):
         return label
     words = "-".join(re.findall(r"[^\W_]+", label))[:40] or "class"
     return f"{words}-{hashlib.sha256(label.encode()).hexdigest()[:8]}"
 
 
-def _write(store: Store, out: Path, part: str, rows: Sequence[Row]) -> int:
+def _write(
+    store: Store, out: Path, part: str, rows: Sequence[Row], drawn_at: Mapping[str, float]
+) -> int:
     folder, lines = out / part, []
     for row in rows:
         with store.database.read() as connection:
             data = connection.scalar(sa.select(images.c.data).where(images.c.digest == row.digest))
         if data is None:  # deleted since
             continue
-        label = "" if part == UNPLACED else row.label or NO_CLASS  # no label, no training
+        label = row.label or (NO_CLASS if row.state == "labelled" else UNKNOWN)
+        if part == UNPLACED:  # no label, no training
+            label = ""
         inside = folder_name(label or row.proposed or "unnamed")
         path = f"{inside}/{row.digest[:32]}{identify(data).extension}"
         (folder / inside).mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)
-        at = datetime.fromtimestamp(row.at, UTC).isoformat(timespec="seconds")
-        about = row.proposed or "", row.reference or "", row.who, at, row.item
-        lines.append((path, label, *about, "audit" if part == AUDITS else "rejection"))
+        about = row.proposed or "", row.reference or "", row.who or "", _time(row.at), row.item
+        drawn_as = "audit" if part == AUDITS else "rejection"
+        lines.append((path, label, *about, drawn_as, _time(drawn_at.get(row.digest))))
     if lines:
         _write_table(folder / TABLE, lines)
     return len(lines)
+
+
+def _time(at: float | None) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds") if at else ""
 
 
 def _write_table(path: Path, lines: Iterable[Sequence[str]]) -> None:
@@ -115,10 +170,12 @@ def _write_table(path: Path, lines: Iterable[Sequence[str]]) -> None:
         writer.writerows([f"'{c}" if _FORMULA.match(c) else c for c in line] for line in lines)
 
 
-def _mark(store: Store, rows: Sequence[Row]) -> None:
+def _mark(store: Store, rows: Sequence[Row], last_audit: int) -> None:
     """With the revision that was read, so that a label corrected meanwhile isn't purged."""
     change = items.update().where(items.c.id == sa.bindparam("item"))
     for start in range(0, len(rows), _AT_ONCE):
         marks = [{"item": r.item, "exported": r.revision} for r in rows[start : start + _AT_ONCE]]
         with store.locked() as transaction:
             transaction.connection.execute(change, marks)
+    with store.locked() as transaction:
+        transaction.totals.audits_exported = last_audit

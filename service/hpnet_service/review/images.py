@@ -7,22 +7,27 @@ import time
 import sqlalchemy as sa
 
 from hpnet.images import picture
+from hpnet.preprocess import Levels
 from hpnet_service.problems import NotFound
 from hpnet_service.review import labels
 from hpnet_service.review.documents import Purged
 from hpnet_service.review.store import SYSTEM, Store
-from hpnet_service.tables import images, items
+from hpnet_service.tables import audits, images, items, totals
 
 _AT_ONCE = 100
 """Long jobs give up the lock after this many images."""
 _decoders = threading.Semaphore(2)  # previews must not take the memory or cores of classifying
 
 _OF_IMAGE = items.c.digest == images.c.digest
+_UNEXPORTED = (items.c.state == "labelled") & items.c.exported.is_distinct_from(items.c.revision)
+_UNPURGED = audits.c.serial > sa.select(totals.c.audits_purged).scalar_subquery()
 _NEEDED = sa.exists().where(
     _OF_IMAGE,
     (items.c.state == "queued")
-    | ((items.c.state == "labelled") & items.c.exported.is_distinct_from(items.c.revision)),
+    | (_UNEXPORTED & ~items.c.audit)
+    | sa.exists().where(audits.c.item == items.c.id, _UNPURGED),
 )
+"""An audit stays until an export has it, with a label or without."""
 
 
 def original(store: Store, item: str) -> bytes:
@@ -34,11 +39,13 @@ def original(store: Store, item: str) -> bytes:
     return data
 
 
-def preview(store: Store, item: str, longest: int) -> bytes:
+def preview(store: Store, item: str, longest: int, levels: Levels | None) -> bytes:
     """A JPEG of the image as the networks' decoder sees it."""
     buffer = io.BytesIO()
     with _decoders:
-        picture(original(store, item), longest).save(buffer, "JPEG", quality=92, subsampling=0)
+        picture(original(store, item), longest, levels).save(
+            buffer, "JPEG", quality=92, subsampling=0
+        )
     return buffer.getvalue()
 
 
@@ -53,7 +60,18 @@ def delete(store: Store, item: str, who: str) -> None:
 
 
 def purge(store: Store) -> Purged:
-    """Erase the images whose present labels have all been exported."""
+    """Erase the images whose present labels have all been exported.
+
+    Audits go in the order drawn, so that those left for the next export are a fair sample too.
+    """
+    relabelled = sa.select(sa.func.min(audits.c.serial)).where(
+        audits.c.item == items.c.id, _UNPURGED, _UNEXPORTED, sa.exists().where(_OF_IMAGE)
+    )
+    with store.locked() as transaction:
+        last = transaction.totals.audits_exported
+        if first_kept := transaction.connection.scalar(relabelled):
+            last = min(last, first_kept - 1)
+        transaction.totals.audits_purged = max(last, transaction.totals.audits_purged)
     with store.database.read() as connection:
         digests = connection.scalars(sa.select(images.c.digest).where(~_NEEDED)).all()
     sizes: list[int] = []
@@ -66,7 +84,10 @@ def purge(store: Store) -> Purged:
 
 
 def expire(store: Store, seconds: float) -> int:
-    """Take out some of the images that have waited longer than this, and say how many."""
+    """Take out some of the images that have waited longer than this, and say how many.
+
+    An audit keeps its bytes, since the export counts it as an error.
+    """
     now = time.time()
     old = sa.select(items).where(items.c.queued_at < now - seconds, items.c.leased_until < now)
     with store.locked() as transaction:

@@ -8,12 +8,14 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from queue import SimpleQueue
 
 from hpnet.answers import Answer
 from hpnet.decision import Decision
-from hpnet_service.review.admission import DAY, Admitted, Arrival, admit
+from hpnet_service.review.admission import Admitted, Arrival, admit
 from hpnet_service.review.metrics import ReviewMetrics
+from hpnet_service.review.sampler import Sampler
 from hpnet_service.review.store import Store
 from hpnet_service.serving import Serving
 
@@ -37,7 +39,7 @@ class Intake:
         self._requests: SimpleQueue[_Request | None] = SimpleQueue()
         self._stuck_at = math.inf
         """From then on the database counts as away, and nobody waits for it."""
-        self._audits_resume = 0.0
+        self.sampler = Sampler(store, metrics)
         self._random = random.Random()
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._write, name="hpnet-intake", daemon=True)
@@ -55,10 +57,7 @@ class Intake:
     ) -> Arrival | None:
         """What to store for a request, if anything."""
         settings, rejected = self._settings, decision.reason is not None
-        drawn = settings.review and self._random.random() < settings.audit_rate
-        if drawn and time.time() < self._audits_resume:
-            self._metrics.audits_missed.labels("daily_limit").inc()
-            drawn = False
+        drawn = self.sampler.draw()
         wanted = (
             rejected and settings.review and self._random.random() < settings.review_sample_rate
         )
@@ -106,8 +105,10 @@ class Intake:
                 group.append(request)
                 count += len(arrivals)
                 size += sum(len(arrival.data) for arrival in arrivals)
-            else:  # its response has already said `not_queued`
-                self._count_audits(arrivals, None)
+            elif drawn := [replace(each, wanted=False) for each in arrivals if each.drawn]:
+                # Its response has said `not_queued`. Only rejections wait for one, so dropping
+                # its audits too would leave the easy images in the sample.
+                group.append((drawn, Future()))
             if self._requests.empty() or count >= _GROUP_IMAGES or size >= _GROUP_BYTES:
                 break
         if group:
@@ -153,5 +154,3 @@ class Intake:
                 continue
             cause = admitted[index].audit_missed if admitted else "database"
             (self._metrics.audits_missed.labels(cause) if cause else self._metrics.audits).inc()
-            if cause == "daily_limit":
-                self._audits_resume = (time.time() // DAY + 1) * DAY

@@ -34,8 +34,10 @@ def record(
     connection.execute(_UNSKIP, {"item": item.id})
     transaction.totals.count(item.state, item.audit, item.size, -1)
     transaction.totals.count(state, item.audit, item.size, 1)
-    if item.audit:
-        audits.judge(transaction, item.id, state, label)
+    if item.audit and state == "labelled":
+        audits.judge(transaction, item.id, label)
+    elif item.audit:
+        audits.leave(transaction, item.id, "waiting" if waits else "unknown")
     results.announce(transaction, item.id, revision)
     about = {"id": item.id, "class_list": item.class_list, "audit": item.audit}
     return Item.model_validate({**change, **about, "by": who, "revision": revision})

@@ -51,14 +51,16 @@ def release(store: Store, key: str, who: str, lease: str) -> None:
 
 
 def skip(store: Store, key: str, who: str, lease: str) -> None:
+    """An audit keeps its place for the next reviewer, until it is skipped a second time."""
     with store.locked() as transaction:
         item = _held(transaction, key, who, lease)
+        handed_on = item.audit and not _skipped(transaction, key)
         back = Lane.SKIPPED.place(transaction.totals.ticket())
-        transaction.change(key, place=back, leased_until=0)
+        transaction.change(key, place=item.place if handed_on else back, leased_until=0)
         _forget_skip(transaction, key, who)
         transaction.connection.execute(skips.insert().values(item=key, who=who, at=transaction.now))
         if item.audit:
-            audits.judge(transaction, key, "skipped", None)
+            audits.leave(transaction, key, "skipped" if handed_on else "unknown")
 
 
 def undo(store: Store, key: str, who: str, lease: str) -> Claim:
@@ -75,7 +77,9 @@ def undo(store: Store, key: str, who: str, lease: str) -> Claim:
         else:
             _forget_skip(transaction, key, who)
             if item.audit:
-                audits.judge(transaction, key, "queued", None)
+                audits.leave(
+                    transaction, key, "skipped" if _skipped(transaction, key) else "waiting"
+                )
         place = Lane.of(item.audit).place(item.ticket)
         transaction.change(key, place=place, **_new_lease(store, who, transaction.now))
         return _claim(store, transaction.item(key), transaction.totals.backlog)
@@ -88,6 +92,10 @@ def _held(transaction: Transaction, key: str, who: str, lease: str) -> Row:
             "The lease has expired or been used, so nothing was changed. Claim an image again."
         )
     return item
+
+
+def _skipped(transaction: Transaction, key: str) -> bool:
+    return bool(transaction.connection.scalar(sa.select(sa.exists().where(skips.c.item == key))))
 
 
 def _forget_skip(transaction: Transaction, key: str, who: str) -> None:

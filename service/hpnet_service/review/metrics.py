@@ -40,6 +40,9 @@ class ReviewMetrics:
         self._error = gauge("audit_error", "The audited error among accepted images.")
         self._lower = gauge("audit_error_lower", "The lower end of its 95% interval.")
         self._upper = gauge("audit_error_upper", "The upper end of its 95% interval.")
+        self.audit_chance = gauge("audit_chance", "The chance that a request is audited.")
+        self._audit_age = gauge("audit_oldest_age_seconds", "How long the oldest audit has waited.")
+        self._stalled = gauge("audits_stalled", "1 while audits lack the labels to check anything.")
         self._broken = gauge("guarantee_broken", "1 from the alarm until it is acknowledged.")
 
     def show(self, backlog: Backlog, audited: AuditedError, alarm: Alarm) -> None:
@@ -49,4 +52,6 @@ class ReviewMetrics:
         self._error.set(math.nan if audited.error is None else audited.error)
         self._lower.set(audited.lower)
         self._upper.set(audited.upper)
+        self._audit_age.set(audited.oldest_waiting_seconds or 0)
+        self._stalled.set(audited.stalled)
         self._broken.set(alarm.on)

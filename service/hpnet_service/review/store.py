@@ -57,6 +57,10 @@ class Totals:
     alarm_since: float | None
     acknowledged_by: str | None
     acknowledged_at: float | None
+    audits_exported: int
+    """The last audit that the last export reached."""
+    audits_purged: int
+    """The audits up to this one are in no later export."""
 
     @property
     def backlog(self) -> int:

@@ -7,12 +7,9 @@ from collections import Counter
 import sqlalchemy as sa
 
 from hpnet_service.database import Database
-from hpnet_service.review.admission import DAY
 from hpnet_service.review.documents import Rates
+from hpnet_service.review.pace import DAY, LEAST_WINDOW, WEEK
 from hpnet_service.tables import traffic
-
-_LEAST_WINDOW = 60
-"""A first few requests would otherwise stand for millions a day."""
 
 
 class Traffic:
@@ -45,7 +42,7 @@ class Traffic:
         window = now - min((row[3] for row in rows), default=now)
         images = sum(int(row[1]) for row in rows)
         rate = next((float(row[2] / row[1]) for row in rows if row[0] == policy_version), None)
-        per_day = images * DAY / max(window, _LEAST_WINDOW)
+        per_day = images * DAY / max(window, LEAST_WINDOW)
         return Rates(
             window_seconds=window,
             images=images,
@@ -65,4 +62,5 @@ class Traffic:
                 row = {"minute": minute, "policy_version": version, "since": self._since}
                 counts = {"images": rejected + news[version, False], "rejected": rejected}
                 connection.execute(upsert, row | counts)
-            connection.execute(traffic.delete().where(traffic.c.minute < minute - DAY // 60))
+            oldest = minute - (WEEK + DAY) // 60
+            connection.execute(traffic.delete().where(traffic.c.minute < oldest))

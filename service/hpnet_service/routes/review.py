@@ -58,10 +58,12 @@ def image(id: Id, store: TheStore) -> Response:
     "/review/{id}/preview", dependencies=[_reviewer], response_class=Response, responses=_ANY_IMAGE
 )
 def preview(
-    id: Id, store: TheStore, size: Annotated[int, Query(ge=16, le=4096)] = 1600
+    id: Id, service: TheService, size: Annotated[int, Query(ge=16, le=4096)] = 1600
 ) -> Response:
     """An upright sRGB JPEG with no side above `size`."""
-    return Response(images.preview(store, id, size), headers=_INERT, media_type="image/jpeg")
+    preprocess = service.replica.serving.model.bundle.manifest.hpnet.preprocess
+    jpeg = images.preview(service.review.store, id, size, preprocess.levels if preprocess else None)
+    return Response(jpeg, headers=_INERT, media_type="image/jpeg")
 
 
 @router.post("/review/{id}/label")
