@@ -123,12 +123,15 @@ def test_workers_share_one_pace_through_the_database_and_a_restart(
     model, image, step = Model.load(bundle, "cpu"), toy.image(), 1800
     with stored(tmp_path, database, audit_rate=0.2) as store:
         store.database.migrate()
-        workers, audits = [Worker(store, model) for _ in range(2)], []
+        workers, audits, chances = [Worker(store, model) for _ in range(2)], [], []
         for clock[0] in range(MIDNIGHT, MIDNIGHT + 2 * DAY, step):
             if clock[0] % DAY == DAY // 2:
                 workers[0] = Worker(store, model)
             audits.append(sum(worker.serve([image] * 500) for worker in workers))
+            chances.append([worker.intake.sampler.chance for worker in workers])
     first, second = np.reshape(audits, (2, 4, -1)).sum(axis=2)
     assert first.sum() <= LIMIT
     assert first.min() >= 0.1 * LIMIT
-    assert second == pytest.approx([0.2 * LIMIT] * 4, rel=0.4)
+    assert second.sum() == pytest.approx(0.8 * LIMIT, rel=0.25)
+    even = 0.8 * LIMIT / (2 * 500 * DAY / step)
+    assert np.array(chances[DAY // step :]) == pytest.approx(even, rel=0.05)

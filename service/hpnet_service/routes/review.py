@@ -61,8 +61,8 @@ def preview(
     id: Id, service: TheService, size: Annotated[int, Query(ge=16, le=4096)] = 1600
 ) -> Response:
     """An upright sRGB JPEG with no side above `size`."""
-    preprocess = service.replica.serving.model.bundle.manifest.hpnet.preprocess
-    jpeg = images.preview(service.review.store, id, size, preprocess.levels if preprocess else None)
+    levels = service.replica.serving.model.bundle.manifest.levels
+    jpeg = images.preview(service.review.store, id, size, levels)
     return Response(jpeg, headers=_INERT, media_type="image/jpeg")
 
 
