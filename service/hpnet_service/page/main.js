@@ -2,7 +2,9 @@
 
 import { api } from "./api.js";
 import { byId } from "./dom.js";
+import { showPromise } from "./promise.js";
 import * as review from "./review/view.js";
+import { served } from "./served.js";
 import { session } from "./session.js";
 import { ask, resume } from "./sign-in.js";
 import * as tryOut from "./try.js";
@@ -46,6 +48,7 @@ async function route() {
 
   const lacked = signingIn ? "any" : await lacking(role);
   if (signal.aborted) return;
+  if (lacked !== "application") served.follow(signal);
   if (lacked) return ask(lacked);
   byId(name).hidden = false;
   byId(name).querySelector("h1").focus({ preventScroll: true });
@@ -53,6 +56,7 @@ async function route() {
 }
 
 await resume();
+served.watch(showPromise);
 addEventListener("hashchange", route);
 session.addEventListener("ending", () => visit.abort());
 session.addEventListener("change", route);

@@ -5,6 +5,7 @@ import { bar, byId, define, html, isTyping, say } from "./dom.js";
 import { REASONS, apart, belief, count } from "./format.js";
 import { picture, stored } from "./pictures.js";
 import { poll } from "./polling.js";
+import { served } from "./served.js";
 import { session } from "./session.js";
 
 const MAX_BYTES = 64 * 2 ** 20;
@@ -31,12 +32,14 @@ export function enter(signal) {
     const { files } = event.clipboardData;
     if (files.length || !isTyping(event)) take(event, files);
   });
-  api.get("model").then(introduce, (error) => say(notice, error.message));
+  served.watch(introduce, signal);
   poll(follow, 1500, signal);
 }
 
-function introduce(model) {
-  byId("guarantee").textContent = model.guarantee;
+function introduce() {
+  const { model } = served;
+  if (!model) return;
+  byId("guarantee").textContent = model.alarm ? "" : model.guarantee;
   const more = model.classes.length - 12;
   const names = model.classes.slice(0, 12).join(", ");
   byId("knows").textContent =

@@ -1,23 +1,28 @@
 // How the served policy is really doing: rejections, backlog, audits and the alarm.
 
 import { byId } from "../dom.js";
-import { bound, count, duration, percent, plural, when } from "../format.js";
+import { bound, count, duration, percent, plural } from "../format.js";
+import { isBounded } from "../promise.js";
 
 function tile(name, figure, note) {
   byId(`live-${name}`).textContent = figure;
   byId(`live-${name}-note`).textContent = note;
 }
 
-export function showPolicy(policy) {
-  const bounded = policy.error_bound != null && policy.error_bound < 1;
+function showPolicy(policy, alarm) {
+  const bounded = isBounded(policy);
+  const basis = bounded ? "With 95% confidence" : policy.guarantee;
   tile(
     "bound",
     bounded ? `≤ ${bound(policy.error_bound)}` : "None",
-    bounded ? "With 95% confidence" : policy.guarantee,
+    alarm.on ? "Broken: the alarm is on" : basis,
   );
+  byId("live-bound").dataset.tone = alarm.on ? "bad" : "";
 }
 
 export function showStatus({ enabled, backlog, traffic, audit, alarm }, policy) {
+  showPolicy(policy, alarm);
+
   const expected = `${percent(policy.expected_reject_rate)} expected`;
   const measured = traffic.reject_rate != null;
   tile(
@@ -40,6 +45,5 @@ export function showStatus({ enabled, backlog, traffic, audit, alarm }, policy) 
   tile("audit", percent(audit.error), audit.error == null ? none : basis);
 
   byId("live-audit").dataset.tone = alarm.on ? "bad" : "";
-  byId("alarm").hidden = !alarm.on;
-  if (alarm.on) byId("alarm-since").textContent = when(alarm.since);
+  byId("alarm-advice").hidden = !alarm.on;
 }
