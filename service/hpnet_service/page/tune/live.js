@@ -42,7 +42,8 @@ export function showStatus({ enabled, backlog, traffic, audit, alarm }, policy) 
 
   const none = audit.rate ? "No audit has a label yet" : "Audits are off";
   const basis = `${percent(audit.lower)} to ${bound(audit.upper)}, from ${plural(audit.labelled, "audit")}`;
-  tile("audit", percent(audit.error), audit.error == null ? none : basis);
+  const stalled = audit.stalled && "Audits have stalled: label the waiting audits in Review";
+  tile("audit", percent(audit.error), stalled || (audit.error == null ? none : basis));
 
   byId("live-audit").dataset.tone = alarm.on ? "bad" : "";
   byId("alarm-advice").hidden = !alarm.on;
