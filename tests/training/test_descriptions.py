@@ -24,7 +24,7 @@ def test_labels_as_people_save_them(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("{}", "size"),
+        ('{"size": 0}', "size"),
         ('{"size": 8, "sdt": 1}', "sdt"),
         ('{"size": 8, "mean": [1, 2]}', "one for each"),
     ],

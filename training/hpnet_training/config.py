@@ -29,7 +29,7 @@ class Config:
     labels: Path | None = None
     """The classes of a classifier that is wrapped as it is, one a line, in its output order."""
     preprocess: Path | None = None
-    """How a wrapped ONNX file wants its input."""
+    """How a wrapped ONNX file wants its input, where the file itself doesn't say."""
     blend: bool = False
     """Let the HP-Net's class head change a wrapped classifier's answers."""
     int8: bool | None = None
@@ -37,7 +37,6 @@ class Config:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        own_file = any(name.lower().endswith(".onnx") for name in self.classifiers)
         paper = self.recipe == "paper"
         faults = {
             f"--recipe is default or paper, not {self.recipe!r}.": self.recipe not in RECIPES,
@@ -47,10 +46,8 @@ class Config:
             "The paper's recipe trains one classifier, with no routing or wrapping.": paper
             and (len(self.classifiers) > 1 or self.wraps or self.policy.budget not in (None, 1)),
             "The paper's recipe always fine-tunes.": paper and self.fine_tune is False,
-            "An ONNX classifier needs --labels and --preprocess.": own_file
-            and not (self.labels and self.preprocess),
-            "--preprocess describes an ONNX --classifier.": self.preprocess and not own_file,
-            "--labels goes with exactly one --classifier, which is wrapped as it is.": self.wraps
+            "--preprocess describes an ONNX --classifier.": self.preprocess and not self.own_file,
+            "--labels or an ONNX file means exactly one --classifier, kept as it is.": self.wraps
             and len(self.classifiers) != 1,
         }
         for message, fault in faults.items():
@@ -58,5 +55,9 @@ class Config:
                 raise TrainingError(message)
 
     @property
+    def own_file(self) -> bool:
+        return any(name.lower().endswith(".onnx") for name in self.classifiers)
+
+    @property
     def wraps(self) -> bool:
-        return self.labels is not None
+        return self.own_file or self.labels is not None

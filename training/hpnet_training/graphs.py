@@ -1,11 +1,43 @@
-"""Joining ONNX graphs."""
+"""Writing and joining ONNX graphs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import onnx
-from onnx import ModelProto, compose, helper, version_converter
+from numpy.typing import NDArray
+from onnx import ModelProto, compose, helper, numpy_helper, version_converter
 
 OPSET = 20
+_IR_VERSION = 9
+
+
+class Steps:
+    """Operators that each take the result of the one before."""
+
+    def __init__(self, start: str, prefix: str) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.last, self._prefix = start, prefix
+
+    def then(self, operator: str, *others: str | NDArray[Any], **attributes: Any) -> None:
+        self.last = self.aside(operator, self.last, *others, **attributes)
+
+    def aside(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        """The name of a result that a later step may take. An array becomes a constant."""
+        names = [
+            each
+            if isinstance(each, str)
+            else self.aside("Constant", value=numpy_helper.from_array(each))
+            for each in inputs
+        ]
+        result = f"{self._prefix}/{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def model(self, source: onnx.ValueInfoProto, result: onnx.ValueInfoProto) -> ModelProto:
+        nodes = [*self.nodes, helper.make_node("Identity", [self.last], [result.name])]
+        graph = helper.make_graph(nodes, self._prefix, [source], [result])
+        opsets = [helper.make_opsetid("", OPSET)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
 
 
 def _model(graph: onnx.GraphProto, *sources: ModelProto) -> ModelProto:
@@ -27,8 +59,8 @@ def _any_batch(value: onnx.ValueInfoProto, name: str) -> onnx.ValueInfoProto:
 
 def current(model: ModelProto) -> ModelProto:
     """The model in the operator set that every graph of a bundle shares."""
-    version = next(each.version for each in model.opset_import if each.domain in ("", "ai.onnx"))
-    return model if version == OPSET else version_converter.convert_version(model, OPSET)
+    versions = {each.version for each in model.opset_import if each.domain in ("", "ai.onnx")}
+    return model if versions <= {OPSET} else version_converter.convert_version(model, OPSET)
 
 
 def chain(first: ModelProto, second: ModelProto, prefix: str = "trunk") -> ModelProto:

@@ -1,5 +1,6 @@
 """A classifier that the user brings, kept as it is: an ONNX file, or a timm model with its head."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,17 +8,27 @@ import numpy as np
 
 from hpnet.errors import TrainingError
 from hpnet.policy import percent
-from hpnet_training import foreign
+from hpnet.records import Ints
 from hpnet_training.backbones import Backbone, embed, examples, spread, spread_over_classes
 from hpnet_training.config import Config
-from hpnet_training.datasets import Dataset
-from hpnet_training.descriptions import find_aliases, read_labels, read_wishes
+from hpnet_training.datasets import Dataset, Sample
+from hpnet_training.datasets.notes import some
+from hpnet_training.descriptions import (
+    USUAL_SCALINGS,
+    Wishes,
+    find_aliases,
+    read_labels,
+    read_wishes,
+)
+from hpnet_training.foreign import Classifier
 from hpnet_training.networks import build_trunk
 from hpnet_training.progress import say
 from hpnet_training.recording import labels_of
 from hpnet_training.run import Run
+from hpnet_training.swaps import LEAST_IMAGES, swapped
 
 _TRIAL_IMAGES = 300
+_IMAGES_OF_A_SUSPECT = 30
 
 
 @dataclass(frozen=True)
@@ -38,42 +49,94 @@ class Wrapped:
 
 
 def wrap(dataset: Dataset, config: Config, run: Run) -> Wrapped:
-    """Load the classifier, and stop if it is no better than chance on the data."""
+    """Load the classifier, and stop if its answers show that it is described wrongly."""
     [name], int8 = config.classifiers, bool(config.int8)
-    assert config.labels is not None
-    classes = read_labels(config.labels)
-    aliases = find_aliases(dataset.classes, classes, config.labels)
+    own = Classifier.load(Path(name)) if config.own_file else None
+    source, classes = config.labels or Path(name), _classes(own, config.labels)
+    aliases = find_aliases(dataset.classes, classes, source)
     if unknown := set(config.always_review) - set(classes):
-        raise TrainingError(f"--always-review names no line of {config.labels}: {min(unknown)!r}.")
-    if config.preprocess:
-        wishes = read_wishes(config.preprocess)
+        raise TrainingError(f"--always-review names no class in {source}: {min(unknown)!r}.")
+    if own:
+        labels = labels_of(dataset.train, classes, aliases)
+        wishes = _wishes(own, config, dataset.train, labels, len(classes))
         images = examples(dataset.train, wishes.preprocess)
-        graph = foreign.adapt(Path(name), wishes, images)
+        graph = own.adapt(wishes, images, len(classes))
         backbone = Backbone.from_graph(Path(name).name, wishes.preprocess, graph, images, int8)
     else:
         trunk = build_trunk(name, dataset, config.size, as_is=True)
         backbone = Backbone.from_trunk(trunk, dataset.train, int8)
+    wrapped = Wrapped(backbone, classes, aliases)
+    _try(wrapped, [*dataset.train, *dataset.validation], source, run)
+    return wrapped
 
-    held = [*dataset.train, *dataset.validation]
-    trial = [
-        held[row] for row in spread_over_classes(labels_of(held, classes, aliases), _TRIAL_IMAGES)
-    ]
-    plain = [backbone.float_only()]
-    [found] = embed(plain, lambda row: trial[row].read(), len(trial), run, "Trying it")
-    logits, labels = found["float32"], labels_of(trial, classes, aliases)
-    if logits.shape[1] != len(classes):
+
+def _classes(own: Classifier | None, labels: Path | None) -> tuple[str, ...]:
+    if labels:
+        classes = read_labels(labels)
+        if own:
+            own.signature.check(classes, str(labels))
+        return classes
+    assert own is not None
+    if not own.signature.classes:
         raise TrainingError(
-            f"{backbone.name} has {logits.shape[1]} outputs, and {config.labels} names "
-            f"{len(classes)} classes. Give one a line, in the order of the outputs."
+            f"{own.signature.file} doesn't name its classes. Give --labels a text file with one "
+            "name a line, in the order of the outputs."
         )
-    answers = logits.argmax(axis=1)
+    return own.signature.classes
+
+
+def _wishes(
+    own: Classifier, config: Config, samples: Sequence[Sample], labels: Ints, classes: int
+) -> Wishes:
+    """Where neither the user nor the file says how pixels are scaled, the best usual way."""
+    given = read_wishes(config.preprocess) if config.preprocess else Wishes()
+    wishes = own.signature.settle(given)
+    if not (config.preprocess or own.signature.tells_scaling):
+        images = examples(samples, wishes.preprocess)
+        truth = labels[spread(len(samples), len(images))]
+        options = [Wishes(**vars(wishes) | each) for each in USUAL_SCALINGS[wishes.channels]]
+        wishes = max(options, key=lambda each: (own.answers(each, images, classes) == truth).sum())
+        say(
+            f"{own.signature.file} doesn't say how it scales pixels. Of {len(options)} usual ways, "
+            "this one suits it best. If it was trained otherwise, give --preprocess."
+        )
+    shown = wishes.model_dump_json(include={"size", "layout", "channels", "scale", "mean", "std"})
+    say(f"{own.signature.file} gets its images as {shown}.")
+    return wishes
+
+
+def _try(wrapped: Wrapped, samples: Sequence[Sample], source: Path, run: Run) -> None:
+    backbone, classes = wrapped.backbone, wrapped.classes
+    every = labels_of(samples, classes, wrapped.aliases)
+
+    def answer(rows: Sequence[int], name: str) -> Ints:
+        plain = [backbone.float_only()]
+        [found] = embed(plain, lambda i: samples[rows[i]].read(), len(rows), run, name)
+        if (width := found["float32"].shape[1]) != len(classes):
+            raise TrainingError(
+                f"{backbone.name} has {width} outputs, and {source} names {len(classes)} classes. "
+                "Give one a line, in the order of the outputs."
+            )
+        return np.asarray(found["float32"].argmax(axis=1))
+
+    rows = spread_over_classes(every, _TRIAL_IMAGES)
+    labels, answers = every[rows], answer(rows, "Trying it")
     accuracy = float(np.mean(answers == labels))
-    say(f"{backbone.name} is right on {percent(accuracy)} of {len(trial)} images.")
+    say(f"{backbone.name} is right on {percent(accuracy)} of {len(rows)} images.")
+
+    # Among many classes each has few images in the trial, so a suspicion is checked on more.
+    if suspects := swapped(labels, answers, least=1):
+        rows = [r for c in suspects for r in np.flatnonzero(every == c)[:_IMAGES_OF_A_SUSPECT]]
+        if sure := swapped(every[rows], answer(rows, "Trying it again"), LEAST_IMAGES):
+            names = some([f"{classes[a]!r} as {classes[b]!r}" for a, b in sure.items()])
+            raise TrainingError(
+                f"{backbone.name} answers nearly all images of {names}. These names are swapped in "
+                f"{source} or in the data, or the order of the colour channels is wrong."
+            )
     # What these answers would score if they had nothing to do with the images.
     chance = float(np.mean(answers[:, None] == labels))
     if accuracy < 1 and accuracy - chance < 0.15 * (1 - chance):
         raise TrainingError(
             f"That is near chance ({percent(chance)}). Either the preprocessing is wrong (size, "
-            f"layout, channel order, scale), or {config.labels} is not in the outputs' order."
+            f"layout, channel order, scale), or {source} is not in the outputs' order."
         )
-    return Wrapped(backbone, classes, aliases)
