@@ -1,7 +1,9 @@
 """Which images a bundle has seen, and in which split."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from enum import IntEnum
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,4 +26,12 @@ class Provenance:
     fingerprints: NDArray[np.uint8]
     """Perceptual hashes that find resized copies; zeros where an image is too small for one."""
     groups: NDArray[np.uint64]
-    """A hash of the group that the user put the image in; zero for none."""
+    """A hash of the group's name, or the digest of its oldest file; zero for no group."""
+
+    @classmethod
+    def of(cls, parts: Sequence["Provenance"]) -> Self:
+        """The rows of all `parts`, end to end."""
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+    def __getitem__(self, rows: slice | NDArray[np.intp] | NDArray[np.bool_]) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))

@@ -1,68 +1,78 @@
-"""Finding the images that show one picture: copies, resized copies and the frames of a burst."""
+"""Finding the images that show one picture: copies, turned copies and the frames of a burst."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
-from scipy.fft import dctn
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from hpnet.provenance import Provenance
+from hpnet_training.datasets.fingerprints import (
+    COLOUR,
+    DETAIL,
+    SCENE,
+    SHAPE,
+    Prints,
+    flips,
+    turned,
+    words,
+)
 
-THUMBNAIL = 128
-FINGERPRINT_BYTES = 32
-
-_SIDE = 64
-_SHAPE_BYTES = 24
 # Small things on one plain background have much the same signs, and busy pictures do not. So the
 # flips allowed rise with the percentage of the picture that has detail, and colour stops counting.
 _PLAIN, _BUSY = 15, 50
 _PLAIN_FLIPS, _BUSY_FLIPS = 26, 42
 _MAX_TINT_GAP = 24
-_ORDERS = 48
-_NEIGHBOURS = 16
-_MANY = 10
-
-_FREQUENCY = np.hypot(*np.indices((_SIDE, _SIDE))).ravel()
-_LOWEST = np.argsort(_FREQUENCY, kind="stable")[1 : 1 + 8 * _SHAPE_BYTES]
+_ORDERS, _NEIGHBOURS = 48, 16
+# Seven more ways to match would be seven more chances of a false match, so these must be close.
+_TURNED_FLIPS = 16
+_TURNED_ORDERS, _TURNED_NEIGHBOURS = 6, 4
 
 Ids = NDArray[np.intp]
-
-
-def fingerprint(picture: Image.Image) -> bytes:
-    """The signs of the 192 lowest spatial frequencies, the centre's colour, the share of detail.
-
-    Bundles store these, so a change here hides their training images' copies from `held_out`.
-    """
-    small = picture.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
-    light = np.asarray(small.convert("F"))
-    waves = dctn(light, norm="ortho").ravel()[_LOWEST]
-    if np.median(np.abs(waves)) < 0.5:  # a blank frame or a plain gradient: the signs are noise
-        return bytes(FINGERPRINT_BYTES)
-    quarter = _SIDE // 4
-    centre = small.reduce(2 * quarter, (quarter, quarter, 3 * quarter, 3 * quarter))
-    detail = round(100 * float((np.hypot(*np.gradient(light)) > 4).mean()))
-    parts = np.packbits(waves > 0).tobytes() + centre.tobytes() + bytes([detail])
-    return parts.ljust(FINGERPRINT_BYTES, b"\0")
+"""A number for each row, from 0 up with none skipped, or a list of rows."""
 
 
 def relate(parts: Sequence[Provenance]) -> tuple[Ids, Ids]:
     """Number the pictures and the families among the rows of all `parts`, laid end to end.
 
-    A family is what must stay in one split: pictures joined by the user's groups.
+    A family is what must stay in one split: pictures joined by their groups.
     """
-    digests = np.concatenate([part.digests for part in parts])
-    groups = np.concatenate([part.groups for part in parts])
-    prints = np.concatenate([part.fingerprints.reshape(-1, FINGERPRINT_BYTES) for part in parts])
-    pictures = _join_similar(np.unique(digests, return_inverse=True)[1], prints)
-    grouped = np.flatnonzero(groups)
-    grouped = grouped[np.argsort(groups[grouped])]
-    same = groups[grouped[1:]] == groups[grouped[:-1]]
-    return pictures, _join(pictures, grouped[1:][same], grouped[:-1][same])
+    rows = Provenance.of(parts)
+    return settle(rows, look_alikes(rows))
+
+
+def look_alikes(rows: Provenance) -> Ids:
+    """One number for all the rows that a chain of similar fingerprints connects."""
+    ids = np.unique(rows.digests, return_inverse=True)[1]
+    known = np.flatnonzero(rows.fingerprints.any(axis=1))
+    if len(known) < 2:
+        return ids
+    prints = rows.fingerprints[known]
+    for pairs in _similar(prints, _BUSY_FLIPS, _ORDERS, _NEIGHBOURS):
+        ids = _join(ids, *known[pairs])
+    for other in turned(prints):
+        both = np.concatenate([prints, other])
+        for pairs in _similar(both, _TURNED_FLIPS, _TURNED_ORDERS, _TURNED_NEIGHBOURS):
+            ids = _join(ids, *known[pairs % len(known)])
+    return ids
+
+
+def settle(rows: Provenance, alike: Ids) -> tuple[Ids, Ids]:
+    """Pictures and families. Among the look-alikes of a scene, only equal files are one picture."""
+    files = np.unique(rows.digests, return_inverse=True)[1]
+    scene = touching(alike, rows.fingerprints[:, SCENE] == 1)
+    pictures = np.unique(np.where(scene, len(alike) + files, alike), return_inverse=True)[1]
+    return pictures, join_equal(pictures, rows.groups)
+
+
+def join_equal(ids: Ids, keys: NDArray[np.uint64]) -> Ids:
+    """Give one id to the rows that have the same key, unless it is zero."""
+    rows = np.flatnonzero(keys)
+    rows = rows[np.argsort(keys[rows])]
+    same = keys[rows[1:]] == keys[rows[:-1]]
+    return _join(ids, rows[1:][same], rows[:-1][same])
 
 
 def firsts(ids: NDArray[Any], *keys: NDArray[Any]) -> Ids:
@@ -76,61 +86,39 @@ def touching(ids: Ids, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return np.isin(ids, ids[marked])
 
 
-def _join_similar(ids: Ids, prints: NDArray[np.uint8]) -> Ids:
+def _similar(prints: Prints, most: int, orders: int, neighbours: int) -> Iterator[Ids]:
     """Sort by a few bytes of the fingerprint and compare neighbours, in many different orders.
 
     Similar fingerprints agree on the leading bytes of some order, and so lie side by side in it.
-    That takes n log n steps, even if thousands of frames are alike.
+    That takes n log n steps, even if thousands of frames are alike. Each order gives its pairs.
     """
-    rows = np.flatnonzero(prints.any(axis=1))
-    prints = prints[rows]
-    words = np.ascontiguousarray(prints[:, :_SHAPE_BYTES]).view(np.uint64).T.copy()
-    for turn in range(_ORDERS if len(rows) > 1 else 0):
-        # The first half holds the lowest frequencies, which a shift or a resize flips least.
-        half = _SHAPE_BYTES // 2
+    shapes = words(prints)
+    # The first half holds the lowest frequencies, which a shift or a resize flips least.
+    half = SHAPE.stop // 2
+    for turn in range(orders):
         start, step = turn % half, (1, 5, 7, 11)[turn // half]
         leading = prints[:, (start + step * np.arange(8)) % half]
         order = np.argsort(np.ascontiguousarray(leading).view(">u8").ravel().astype(np.uint64))
-        ordered = words.take(order, axis=1)
+        ordered = shapes.take(order, axis=1)
         pairs = []
-        for gap in range(1, _NEIGHBOURS + 1):
-            flips = np.bitwise_count(ordered[:, gap:] ^ ordered[:, :-gap]).sum(0, dtype=np.uint8)
-            near = np.flatnonzero(flips <= _BUSY_FLIPS)
+        for gap in range(1, neighbours + 1):
+            apart = flips(ordered[:, gap:], ordered[:, :-gap])
+            near = np.flatnonzero(apart <= most)
             a, b = order[near], order[near + gap]
-            alike = _alike(flips[near], prints[a, _SHAPE_BYTES:], prints[b, _SHAPE_BYTES:])
-            pairs.append(rows[np.stack([a[alike], b[alike]])])
-        ids = _join(ids, *np.hstack(pairs))
-    return ids
+            pairs.append(np.stack([a, b])[:, _alike(apart[near], prints[a], prints[b])])
+        yield np.hstack(pairs)
 
 
-def _alike(
-    flips: NDArray[np.uint8], a: NDArray[np.uint8], b: NDArray[np.uint8]
-) -> NDArray[np.bool_]:
-    """`a` and `b` are red, green, blue and detail. Exposure varies in a burst, but tint doesn't."""
-    detail = np.minimum(a[:, 3], b[:, 3])
-    tint_gap = np.ptp(a[:, :3].astype(np.int16) - b[:, :3], axis=1)
+def _alike(apart: NDArray[np.uint8], a: Prints, b: Prints) -> NDArray[np.bool_]:
+    """Exposure varies in a burst, but tint doesn't."""
+    detail = np.minimum(a[:, DETAIL], b[:, DETAIL])
+    tint_gap = np.ptp(a[:, COLOUR].astype(np.int16) - b[:, COLOUR], axis=1)
     allowed = np.interp(detail, [_PLAIN, _BUSY], [_PLAIN_FLIPS, _BUSY_FLIPS])
-    return np.asarray((flips <= allowed) & ((detail >= _BUSY) | (tint_gap <= _MAX_TINT_GAP)))
-
-
-def fixed_scenes(pictures: Ids, digests: NDArray[np.uint64], labels: Sequence[str]) -> Ids:
-    """The rows of each "picture" of which many distinct files have other labels than most.
-
-    That is no burst but a fixed camera, where the classes differ in something small.
-    """
-    distinct = firsts(digests, digests)
-    distinct = distinct[np.bincount(pictures[distinct])[pictures[distinct]] > _MANY]
-    votes: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for row in distinct:
-        votes[pictures[row]][labels[row]] += 1
-    mixed = [
-        picture for picture, vote in votes.items() if vote.total() - max(vote.values()) >= _MANY
-    ]
-    return np.flatnonzero(np.isin(pictures, mixed))
+    return np.asarray((apart <= allowed) & ((detail >= _BUSY) | (tint_gap <= _MAX_TINT_GAP)))
 
 
 def _join(ids: Ids, a: Ids, b: Ids) -> Ids:
-    """Give rows a[i] and b[i] one id. Ids stay 0, 1, 2 and so on."""
+    """Give rows a[i] and b[i] one id."""
     if (ids[a] == ids[b]).all():
         return ids
     size = int(ids.max()) + 1

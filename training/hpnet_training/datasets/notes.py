@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from hpnet.certificate import images_needed
 from hpnet_training.datasets.samples import Sample, Skipped
 
 _NAMED = 10
@@ -53,24 +52,7 @@ def about_classes(
             yield f"{' and '.join(names)} are separate classes. If they are one, spell them alike."
 
 
-def about_calibration(
-    images: int, target_error: float | None, wanted: int, remedy: str
-) -> Iterator[str]:
-    """`wanted` is the size that certifies dependably, and `remedy` says how to reach it."""
-    if not target_error:
-        if not images:
-            yield f"No image is left to calibrate on. About {wanted:,} are needed. {remedy}"
-        return
-    needed = images_needed(target_error)
-    have = f"{count(images, 'calibration image')}"
-    target = f"a target error of {100 * target_error:g}%"
-    if images < needed:
-        yield (
-            f"Too few images: {have} can't certify {target}. That needs {needed:,} even if all "
-            f"are accepted and none is wrong, and typically {wanted:,} or more. {remedy}"
-        )
-    elif images < min(0.8 * wanted, 5 * needed):
-        yield (
-            f"With {have}, only a strong model certifies {target} at a high coverage. It needs "
-            f"{needed:,} at the least, and typically {wanted:,} or more. {remedy}"
-        )
+def about_repeats(repeats: int) -> list[str]:
+    left_out = count(repeats, "image")
+    note = f"Duplicates and groups count once in calibration, which leaves out {left_out}."
+    return [note] if repeats else []

@@ -6,23 +6,26 @@ been trained on never comes to calibrate.
 """
 
 import hashlib
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hpnet.certificate import images_needed, images_wanted
+from hpnet.placeholders import PLACEHOLDERS
 from hpnet.provenance import Split
 from hpnet_training.datasets.duplicates import Ids, firsts, touching
+from hpnet_training.datasets.notes import count
 from hpnet_training.datasets.scan import UNSPLIT, Scan
 
-
-def calibration_wanted(target_error: float | None) -> int:
-    """Enough images to expect 20 errors at the target. Fewer certify only a low coverage."""
-    return max(1000, round(20 / target_error)) if target_error else 1000
+_USUAL_CALIBRATION = 1000
+_MOST_CALIBRATING = 0.4
 
 
 def calibration_share(families: int, target_error: float | None) -> float:
-    wanted = max(calibration_wanted(target_error), min(families / 10, 10_000))
-    return min(0.4, wanted / families)
+    for_target = images_wanted(target_error) if target_error else 0
+    wanted = max(_USUAL_CALIBRATION, for_target, min(families / 10, 10_000))
+    return min(_MOST_CALIBRATING, wanted / families)
 
 
 def validation_share(families: int) -> float:
@@ -32,7 +35,6 @@ def validation_share(families: int) -> float:
 def assign(
     found: Scan,
     families: Ids,
-    reviewed: NDArray[np.bool_],
     earlier: NDArray[np.uint8],
     seed: int,
     target_error: float | None,
@@ -52,29 +54,29 @@ def assign(
     splits[families[moved_to_train]] = UNSPLIT
     for split in (Split.CALIBRATION, Split.TEST):
         splits[families[given == split]] = split
-    pool = np.flatnonzero(~touching(families, _set_aside(given)) & ~reviewed)
-    splits[families[reviewed]] = Split.TRAIN
+    pool = np.flatnonzero(~touching(families, _set_aside(given)))
     if not len(pool):
         return splits[families]
 
     # A class's oldest image trains. Were it chosen only when the draw left the class with none,
     # it would go back to calibration once the class had grown.
     if learn_classes:
-        labels = np.unique([found.samples[i].label for i in pool], return_inverse=True)[1]
-        pinned = np.select([earlier[pool] == Split.TRAIN, earlier[pool] == UNSPLIT], [0, 1], 2)
-        splits[families[pool[firsts(labels, pinned, found.ages[pool])]]] = Split.TRAIN
+        named = pool[[found.samples[i].label not in PLACEHOLDERS for i in pool]]
+        labels = np.unique([found.samples[i].label for i in named], return_inverse=True)[1]
+        pinned = np.select([earlier[named] == Split.TRAIN, earlier[named] == UNSPLIT], [0, 1], 2)
+        splits[families[named[firsts(labels, pinned, found.ages[named])]]] = Split.TRAIN
 
     # The oldest file speaks for its family, so that a copy added later changes nothing.
     oldest = pool[firsts(families[pool], found.ages[pool])]
     free = oldest[splits[families[oldest]] == UNSPLIT]
     # Families that val/ or test/ has claimed still count, or a new claim would raise the shares.
-    count = len(np.unique(families[~_set_aside(given) & ~reviewed]))
+    size = len(np.unique(families[~_set_aside(given)]))
     groups, digests = found.identity.groups[free], found.identity.digests[free]
-    draws = _draws(np.where(groups != 0, groups, digests), seed)
-    ranked, draws = families[free[np.argsort(draws)]], np.sort(draws)
+    drawn = draws(np.where(groups != 0, groups, digests), seed)
+    ranked, drawn = families[free[np.argsort(drawn)]], np.sort(drawn)
 
-    share = 0.0 if (given == Split.CALIBRATION).any() else calibration_share(count, target_error)
-    calibrating, held = np.searchsorted(draws, [share, share + validation_share(count)]).tolist()
+    share = 0.0 if (given == Split.CALIBRATION).any() else calibration_share(size, target_error)
+    calibrating, held = np.searchsorted(drawn, [share, share + validation_share(size)]).tolist()
     if not (splits == Split.CALIBRATION).any():
         calibrating = max(calibrating, 1)
     if not (splits == Split.VALIDATION).any():
@@ -96,17 +98,37 @@ def usable(given: NDArray[np.uint8], splits: NDArray[np.uint8], families: Ids) -
     return np.asarray((given == splits) | free_to_move)
 
 
-def one_each(found: Scan, pictures: Ids, families: Ids, rows: Ids) -> Ids:
-    """One of `rows` for each family: the oldest file of a picture that chance picks."""
-    rows = rows[firsts(pictures[rows], found.ages[rows])]
-    return np.sort(rows[firsts(families[rows], _draws(found.identity.digests[rows], -1))])
+def about_calibration(images: int, target_error: float | None, from_val: bool) -> Iterator[str]:
+    wanted = images_wanted(target_error) if target_error else _USUAL_CALIBRATION
+    remedy = (
+        "Add images to the val split, or merge it into train so that a larger share is drawn."
+        if from_val
+        else f"A data set of {round(wanted / _MOST_CALIBRATING):,} distinct images gives that many."
+    )
+    if not target_error:
+        if not images:
+            yield f"No image is left to calibrate on. About {wanted:,} are needed. {remedy}"
+        return
+    needed = images_needed(target_error)
+    have = f"{count(images, 'calibration image')}"
+    target = f"a target error of {100 * target_error:g}%"
+    if images < needed:
+        yield (
+            f"Too few images: {have} can't certify {target}. That needs {needed:,} even if all "
+            f"are accepted and none is wrong, and typically {wanted:,} or more. {remedy}"
+        )
+    elif images < min(0.8 * wanted, 5 * needed):
+        yield (
+            f"With {have}, only a strong model certifies {target} at a high coverage. It needs "
+            f"{needed:,} at the least, and typically {wanted:,} or more. {remedy}"
+        )
 
 
 def _set_aside(given: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return np.isin(given, [Split.CALIBRATION, Split.TEST])
 
 
-def _draws(keys: NDArray[np.uint64], seed: int) -> NDArray[np.float64]:
+def draws(keys: NDArray[np.uint64], seed: int) -> NDArray[np.float64]:
     """Uniform numbers that depend only on each key and the seed, by SplitMix64's mixing step."""
     mixed = keys ^ np.frombuffer(hashlib.sha256(b"%d" % seed).digest()[:8], "<u8")
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
