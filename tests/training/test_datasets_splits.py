@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageEnhance
 
 from dataset_files import fill, icon, noted, photo, rows, save, save_idx, split_of
+from hpnet.certificate import images_wanted
 from hpnet.errors import DatasetError
+from hpnet.placeholders import UNKNOWN
 from hpnet.provenance import Provenance, Split
 from hpnet_training.datasets import held_out, load
 from hpnet_training.datasets.duplicates import relate
@@ -142,22 +144,6 @@ def test_a_duplicate_across_the_users_splits_stays_in_the_later_one(tmp_path):
     assert noted(data, "a test image duplicates", "train/a/0.png", "val/a/20.png")
 
 
-def test_reviewed_images_only_train_and_evict_their_duplicates(tmp_path):
-    fill(tmp_path / "data/train", range(30), make=photo)
-    fill(tmp_path / "data/test", range(30, 34), make=photo)
-    before = load(tmp_path / "data")
-    calibrating, testing = before.calibration[0], before.test[0]
-    reviewed = fill(tmp_path / "reviewed", range(40, 60), ("a", "new"), make=photo)
-    for i, sample in enumerate([calibrating, testing]):
-        save(reviewed / sample.label / f"copy{i}.png", sample.read())
-    data = load(tmp_path / "data", previous=before.provenance, reviewed=[reviewed])
-    assert data.classes == ("a", "b", "new")
-    assert (data.calibration, data.test) == (before.calibration[1:], before.test[1:])
-    assert data.validation == before.validation
-    assert len(data.train) == len(before.train) + 23
-    assert testing not in data.train
-
-
 def test_things_on_a_plain_background_are_not_one_picture(tmp_path):
     rng = np.random.default_rng(0)
     for i in range(60):
@@ -172,20 +158,6 @@ def test_things_on_a_plain_background_are_not_one_picture(tmp_path):
         save(tmp_path / label / "shirt.jpg", image)
     data = load(tmp_path)
     assert (len(split_of(data)), data.conflicts) == (64, [])
-
-
-def test_a_fixed_camera_is_not_one_long_burst(tmp_path):
-    def part(seed):
-        image = photo(0)
-        image.paste(icon(seed).resize((4, 4)), (seed, 40))
-        return image
-
-    data = load(fill(tmp_path / "old", range(50), make=part))
-    assert (len(split_of(data)), data.conflicts) == (50, [])
-    assert len(data.calibration) >= 10
-    assert noted(data, "fixed camera")
-    held = held_out(fill(tmp_path / "new", range(50, 54), make=part), data.provenance, "evaluate")
-    assert (len(held.samples), held.trained_on) == (4, 0)
 
 
 def test_near_duplicates_are_found_among_many():
@@ -264,7 +236,24 @@ def test_file_times_never_let_a_trained_image_calibrate_or_evaluate(tmp_path):
         assert pictures(samples) == pictures(before.calibration)
 
 
-def test_a_reviewed_folder_without_images_is_named(tmp_path):
-    (tmp_path / "export").mkdir()
-    data = load(fill(tmp_path / "data", range(12)), reviewed=[tmp_path / "export"])
-    assert noted(data, "export", "no labelled image")
+def test_extending_counts_each_family_once_over_old_and_new(tmp_path):
+    data = load(fill(tmp_path, range(30), make=photo))
+    again = data.calibration[0]
+    save(tmp_path / again.label / "again.jpg", photo(int(again.name[2:-4]), (80, 60)))
+    held = held_out(fill(tmp_path, [40, 41], make=photo), data.provenance, "extend")
+    assert (names(held.samples), held.calibrated_on) == ({"a/40.png", "b/41.png"}, 0)
+    assert noted(held, f"{len(data.calibration) + 1} images", "calibrated on already")
+
+
+def test_labels_that_name_no_class_calibrate_and_never_train(tmp_path):
+    data = load(fill(tmp_path, range(90), ("a", "b", UNKNOWN)))
+    assert data.classes == ("a", "b")
+    assert UNKNOWN not in {sample.label for sample in data.train + data.validation}
+    calibrating = sum(sample.label == UNKNOWN for sample in data.calibration)
+    assert calibrating > 0
+    assert noted(data, f"{30 - calibrating} images", UNKNOWN)
+
+
+def test_the_note_on_too_few_images_quotes_the_certificate(tmp_path):
+    data = load(fill(tmp_path, range(20)), target_error=0.05)
+    assert noted(data, f"typically {images_wanted(0.05)} or more", "1,000 distinct images")

@@ -30,7 +30,7 @@ _WORDS = {
 }
 _ID = "id|uid|uuid|instanceuid|no|nr|num|number|code|key"
 _HEADING = re.compile(rf"(?:source|orig|original|parent)?(.*?)({_ID}|name|file|path)?")
-_DATE = re.compile(r"(19|20)\d\d([-_.]?[01]\d([-_.]?[0-3]\d)?)?|\d\d?[-_.]\d\d?[-_.]\d\d(\d\d)?")
+_DATE = re.compile(r"(19|20)\d\d([-_./]?[01]\d([-_./]?[0-3]\d)?)?|\d\d?[-_.]\d\d?[-_.]\d\d(\d\d)?")
 
 _SEPARATOR = r"[-_. ]+"
 _CHANGE = (
@@ -64,12 +64,15 @@ def kind_of_heading(heading: str) -> Kind:
 
 def kind_of_name(name: str) -> Kind:
     """`clip3` is a recording. `clips` is not, since it has no number."""
-    if _DATE.fullmatch(name):
+    if is_date(name):
         return Kind.ATTRIBUTE
-    numbered = re.findall(r"([a-z]+?)(?:[-_ ]?id)?[-_ #]*[a-z]?\d", name.lower())
-    whole = re.findall(r"([a-z]+)[-_ #]*\d", name.lower())
-    kinds = {_kind_of_word(word) for word in numbered + whole} - {Kind.UNKNOWN}
+    numbered = re.findall(r"([a-z]+?)(?:[-_ ]?id)?(?:[-_ #]+[a-z]?)?\d", name.lower())
+    kinds = {_kind_of_word(word) for word in numbered} - {Kind.UNKNOWN}
     return max(kinds, default=Kind.UNKNOWN)
+
+
+def is_date(name: str) -> bool:
+    return bool(_DATE.fullmatch(name))
 
 
 def original_of(stem: str) -> tuple[str, bool]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.clues import (
     Kind,
+    is_date,
     kind_of_heading,
     kind_of_name,
     original_of,
@@ -192,10 +193,11 @@ def _folder_names(entries: Sequence[Entry]) -> list[list[str]]:
             end = kinds.index(best) + 1
             start = end - 1 if best == Kind.PERSON else min(shared, end - 1)
             ways[0][place] = ways[1][place] = "/".join(parts[start:end])
+        elif is_date("/".join(parts[-3:])) or is_date("/".join(parts[-2:])):
+            ways[0][place] = ways[1][place] = ""
         else:
             ways[0][place] = "/".join(parts[shared : shared + 1])
-            dated = Kind.ATTRIBUTE in kinds[shared:] and parts[-1].isdigit()  # as 2024/05/17
-            ways[1][place] = "" if dated else "/".join(parts[shared:])
+            ways[1][place] = "/".join(parts[shared:])
     return [[way[place] for place in places] for way in ways]
 
 

@@ -19,7 +19,7 @@ def range_of(data: bytes) -> Levels | None:
         return None
     low, high = found
     # A hot pixel squeezes the rest into a few grey levels, so each round looks closer at those.
-    for _ in range(_ROUNDS):
+    for closer in range(_ROUNDS):
         if low == high:
             break
         pixels = np.asarray(images.picture(data, _LONGEST, (low, high)))
@@ -30,10 +30,12 @@ def range_of(data: bytes) -> Levels | None:
         dark, bright = sorted(
             (int(np.maximum.reduce(corners).min()), int(np.minimum.reduce(corners).max()))
         )
-        if bright - dark >= 64:
+        if bright - dark >= 128 and not closer:
             break
         step = (high - low) / 255
         low, high = max(low, low + (dark - 1) * step), min(high, low + (bright + 1) * step)
+        if bright - dark >= 32:
+            break
     return low, high
 
 

@@ -39,7 +39,8 @@ def add_reviewed(
     listing: Listing,
 ) -> WithReviewed:
     """What is skipped or worth a note is added to `listing`."""
-    extra = _read(folders, listing) if folders else None
+    known = {sample.label for sample in own.found.samples}
+    extra = _read(folders, known, listing) if folders else None
     if extra is None or not extra.samples:
         return WithReviewed(own.found, own.pictures, np.zeros(0, np.intp))
     size, found = len(splits), own.found + extra
@@ -66,10 +67,10 @@ def add_reviewed(
     return WithReviewed(found, pictures[: len(keys)], usable)
 
 
-def _read(folders: Sequence[Path], listing: Listing) -> Scan:
+def _read(folders: Sequence[Path], known: set[str], listing: Listing) -> Scan:
     entries = []
     for folder in folders:
-        extra = list_images(folder)
+        extra = list_images(folder, known)
         if not extra.entries:
             extra.notes.append(f"--reviewed {folder} has no labelled image to train on.")
         entries += [entry._replace(split=Split.TRAIN) for entry in extra.entries]

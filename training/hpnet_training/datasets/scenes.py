@@ -37,8 +37,8 @@ def in_scenes(rows: Provenance, alike: Ids, labels: Sequence[str]) -> Bools:
 
     # One wrong label in a burst is a conflict to report. More than that is how classes differ.
     scene = long & (dissent >= np.where(sizes >= _VERY_LONG, 1, 2))
-    scene[alike[rows.fingerprints[:, SCENE] == 1]] = True
-    scene |= _dominant(new_sizes) | _dominant(old_sizes)
+    marked = np.bincount(alike[rows.fingerprints[:, SCENE] == 1], minlength=sets) > 0
+    scene |= marked | _dominant(new_sizes) | _dominant(old_sizes)
     # Bundles of format 1 keep no fingerprint of a scene's frames, so new frames can't match them.
     lost = float((~rows.fingerprints[~new].any(axis=1)).mean()) if len(old_files) else 0.0
     if lost > 0.5:
@@ -50,6 +50,10 @@ def in_scenes(rows: Provenance, alike: Ids, labels: Sequence[str]) -> Bools:
     crowded = _crowded(rows, alike, several & ~scene, scene)
     if scene.any() or lost > 0.1 or (crowded & (long | (dissent > 0))).sum() >= _CROWD:
         scene |= crowded
+    # Where scenes are common and even short sets mix classes, the things come in near twins.
+    common = lost > 0.1 or 10 * sizes[scene].sum() >= len(files)
+    if common and (several & ~long & (marked | (dissent > 0))).sum() >= _CROWD:
+        scene |= several
     return np.asarray((scene & (sizes > 1))[alike] & rows.fingerprints.any(axis=1))
 
 

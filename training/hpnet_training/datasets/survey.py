@@ -1,6 +1,7 @@
 """The images of a data set, and how they are related to each other and to a bundle's."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,8 +42,8 @@ class Survey:
         return np.sort(rows[firsts(self.families[rows], self.derived[rows], chance)])
 
 
-def fair_listing(path: Path) -> Listing:
-    if (listing := list_images(path)).biased:
+def fair_listing(path: Path, known: Collection[str] = ()) -> Listing:
+    if (listing := list_images(path, known)).biased:
         raise DatasetError(
             f"{path} lists images that a server rejected. They are no fair sample of its traffic, "
             "so figures from them would mislead. Train on them with --reviewed, and calibrate or "

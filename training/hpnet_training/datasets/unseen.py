@@ -1,5 +1,6 @@
 """The part of a data set that a bundle has not been trained on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -36,13 +37,15 @@ def held_out(
     purpose: Literal["calibrate", "extend", "evaluate"],
     *,
     group_by: str | None = None,
+    known: Collection[str] = (),
     levels: Levels | None = None,
 ) -> HeldOut:
     """The images on which a bundle that has `seen` others can fairly be calibrated or evaluated.
 
-    To `extend` is to calibrate on these beside the bundle's own calibration images.
+    To `extend` is to calibrate on these beside the bundle's own calibration images. `known` are
+    the names of its classes, which tell a class's folder from a folder of classes.
     """
-    listing, evaluating = fair_listing(path), purpose == "evaluate"
+    listing, evaluating = fair_listing(path, known), purpose == "evaluate"
     if evaluating:
         listing.entries = [e for e in listing.entries if e.split == Split.TEST] or listing.entries
     images = survey(path, listing, seen, group_by)
