@@ -256,3 +256,21 @@ def test_a_list_may_label_a_flat_test_folder_beside_class_folders(tmp_path):
     train, test = "train/{tree}/{i}.png", "test/{i}.png"
     build(tmp_path, train, test, test=table("filename,label", "{i}.png,{tree}"))
     assert read(tmp_path) == expected(train, TRAIN) | expected(test, TEST)
+
+
+def test_a_list_whose_paths_are_all_wrong_stops_the_folders_becoming_classes(tmp_path, days):
+    save(tmp_path / "list.csv", days.replace(".png", ".jpg").encode())
+    with pytest.raises(DatasetError, match=r"list\.csv .* none of them is there.* day1/a0\.jpg"):
+        read(tmp_path)
+
+
+def test_a_file_that_describes_one_image_is_no_list(tmp_path):
+    build(tmp_path, "{tree}/{i}.png", "{tree}/1{i}.png")
+    save(tmp_path / "elm/11.xml", b"<filename>11.png</filename>")
+    assert read(tmp_path) == expected("{tree}/{i}.png") | expected("{tree}/1{i}.png")
+
+
+def test_a_test_list_of_placeholders_adds_no_class(tmp_path):
+    lists = {"train": table("id,label", "{i},{tree}"), "test": table("id,label", "{i},-1")}
+    build(tmp_path, "train/{i}.png", "test/{i}.png", **lists)
+    assert read(tmp_path) == expected("train/{i}.png", TRAIN)

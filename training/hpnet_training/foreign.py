@@ -117,7 +117,7 @@ class Classifier:
         if len(shape := self.signature.shape) < 3:
             steps.then("Reshape", np.array([0, *(wishes.sides if len(shape) == 2 else [-1])]))
         steps.then("Cast", to=kind)
-        image = ["batch", *wishes.preprocess.shape]
+        image: list[str | int] = ["batch", *wishes.preprocess.shape]
         before = steps.model(
             helper.make_tensor_value_info("image", TensorProto.UINT8, image),
             helper.make_tensor_value_info("scaled", kind, None),

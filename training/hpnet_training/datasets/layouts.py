@@ -67,7 +67,9 @@ def _classes(root: Path, top: Folder, known: Collection[str]) -> list[tuple[Fold
             )
         return [(folder, None) for folder in _checked(root, top.folders, known)]
 
-    inner = [(f, split) for above, split in nested for f in _checked(root, above.folders, known)]
+    inner: list[tuple[Folder, Split | None]] = [
+        (f, split) for above, split in nested for f in _checked(root, above.folders, known)
+    ]
     names = {class_name(folder.name) for folder, _ in inner}
     if any(class_name(folder.name) in names for folder in filled):
         others += [f for f, _ in splits if not f.filled and f.name.lower() in _ALSO_THINGS]

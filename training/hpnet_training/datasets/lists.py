@@ -3,7 +3,6 @@
 import posixpath
 import re
 import zipfile
-from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,8 +17,9 @@ from hpnet_training.datasets.rows import NoHeader
 from hpnet_training.datasets.table import Table, read_table
 
 _SPREADSHEETS = (".csv", ".tsv")
-_SIDECARS = 20
-"""A folder with more files of one kind has one for each image, and no list of them."""
+_MOST_LISTS = 1000
+"""A folder with more has one for each image, and no list of them."""
+_SHEETS = 20
 _PEEK = 4 << 20
 _NAMES_TRIED = 200
 
@@ -29,7 +29,7 @@ class Lists:
     tables: list[Table] = field(default_factory=list)
     """Those that name an image that is there, with or without labels."""
     astray: list[Table] = field(default_factory=list)
-    """Those whose images are not there."""
+    """Those that label images which are not there."""
     unread: list[str] = field(default_factory=list)
     """Files in other formats that name the images."""
 
@@ -41,6 +41,7 @@ class Lists:
         ]:
             # An unlabelled test.csv may have one other column, which is then no label.
             labelled = [t for t in labelled if t.columns.headed or t.label_headings in sure]
+        labelled = [table for table in labelled if not _has_placeholders(table, labelled)]
         splits = [table for table in labelled if table.split is not None]
         for table in self.tables:
             training = table.split == Split.TRAIN and all(t.split != Split.TRAIN for t in splits)
@@ -74,8 +75,10 @@ def find_lists(locations: Locations) -> Lists:
             if _mentions(path, tried, ids=name.lower().endswith(_SPREADSHEETS)):
                 raise
         else:
-            if not is_legend(table):
-                (lists.tables if table.found else lists.astray).append(table)
+            if table.found and not is_legend(table):
+                lists.tables.append(table)
+            elif not table.found and any(is_image_name(entry.name) for entry in table.labelled):
+                lists.astray.append(table)
     return lists
 
 
@@ -91,10 +94,25 @@ def names_classes(path: Path, classes: Collection[str]) -> bool:
     return all(name.encode() in values for name in classes)
 
 
+def _has_placeholders(table: Table, tables: list[Table]) -> bool:
+    """A competition's test list may give every image one label that no other has, such as -1."""
+    labels = {entry.label for entry in table.labelled}
+    if table.split != Split.TEST or len(labels) > 1 or len(tables) == 1:
+        return False
+    return not any(
+        e.label in labels for other in tables if other is not table for e in other.entries
+    )
+
+
 def _candidates(locations: Locations) -> Iterator[tuple[str, Split | None]]:
     for folder in locations.tree.walk():
-        kinds = Counter(Path(name).suffix for name in folder.lists)
-        files = [Path(name) for name in folder.lists if kinds[Path(name).suffix] <= _SIDECARS]
+        files = [
+            Path(name)
+            for name in folder.lists
+            if name.lower().endswith(_SPREADSHEETS)
+            # A file that is named after an image describes only that one.
+            or (len(folder.lists) <= _MOST_LISTS and not locations.named(Path(name).stem))
+        ]
         splits = splits_among(file.stem for file in files)
         for file in files:
             if "submission" not in file.stem.lower():  # a competition's example has made-up labels
@@ -114,7 +132,7 @@ def _mentions(path: Path, images: list[str], *, ids: bool = False) -> bool:
 def _start(path: Path) -> bytes:
     try:
         with zipfile.ZipFile(path) as spreadsheet:
-            parts = [name for name in spreadsheet.namelist() if name.endswith(".xml")][:_SIDECARS]
+            parts = [name for name in spreadsheet.namelist() if name.endswith(".xml")][:_SHEETS]
             return b"".join(spreadsheet.open(name).read(_PEEK) for name in parts)
     except zipfile.BadZipFile:
         with path.open("rb") as file:

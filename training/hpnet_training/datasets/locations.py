@@ -47,6 +47,10 @@ class Locations:
         """The split whose folder the file lies in."""
         return self._splits.get(f"{posixpath.dirname(path)}/")
 
+    def named(self, path: str) -> list[str]:
+        """The files in any folder that have its name, with or without their suffix."""
+        return self._by_name.get(posixpath.basename(path), [])
+
     def find(self, table: str, entries: Sequence[Entry]) -> list[str | None]:
         """The path of each entry's file from the root, or None where there is no such file."""
         start = posixpath.dirname(table)
@@ -72,13 +76,10 @@ class Locations:
     def _suffixed(self, path: str) -> list[str]:
         if is_image_name(path):
             return []
-        return [each for each in self._named(path) if _stem(each) == path]
-
-    def _named(self, path: str) -> list[str]:
-        return self._by_name.get(posixpath.basename(path), [])
+        return [each for each in self.named(path) if _stem(each) == path]
 
     def _anywhere(self, start: str, entries: Sequence[Entry]) -> list[list[str]]:
-        options = [[p for p in self._named(e.name) if _same_end(p, e.name)] for e in entries]
+        options = [[p for p in self.named(e.name) if _same_end(p, e.name)] for e in entries]
         # Competitions number their training and their test images alike. Each choice of folder
         # holds for the whole list, so that a missing file is never replaced by its namesake.
         if start and any(p.startswith(f"{start}/") for paths in options for p in paths):

@@ -89,6 +89,7 @@ def _folders_or_lists(locations: Locations, known: Collection[str]) -> tuple[Lis
         listing.notes.append(f"The labels are those in {_names(tables)}, not the folders' names.")
         return listing, tables
     _check_unread(root, [name for name in lists.unread if not names_classes(root / name, classes)])
+    _check_found(root, lists.astray)
     return _completed(folders, lists.tables), []
 
 
@@ -99,7 +100,16 @@ def _without_classes(root: Path, lists: Lists) -> list[Table]:
     if unclear := [table for table in lists.tables if len(table.headings) > 1]:
         raise DatasetError(unclear[0].unclear(root))
     _check_unread(root, lists.unread)
-    return [table for table in lists.astray if table.columns.headed and table.labelled]
+    _check_found(root, lists.astray)
+    return []
+
+
+def _check_found(root: Path, astray: list[Table]) -> None:
+    if astray:
+        raise DatasetError(
+            f"{root / astray[0].name} labels images, but none of them is there. The first is "
+            f"{astray[0].labelled[0].name}. Correct its paths. {_OR_FOLDERS}"
+        )
 
 
 def _check_unread(root: Path, names: list[str]) -> None:
