@@ -38,10 +38,11 @@ def train(
         list[str] | None, Option(metavar="LABEL", help="Reject every image predicted as this.")
     ] = None,
     labels: Annotated[
-        Path | None, Option(metavar="FILE", help="Wrap the classifier as it is: its class names.")
+        Path | None, Option(metavar="FILE", help="A wrapped classifier's classes, one a line.")
     ] = None,
     preprocess: Annotated[
-        Path | None, Option(metavar="FILE", help="JSON: how an ONNX classifier wants its input.")
+        Path | None,
+        Option(metavar="FILE", help="JSON: what an ONNX file doesn't say of its input."),
     ] = None,
     blend: Annotated[
         bool, Option("--blend", help="Let the HP-Net change a wrapped classifier's answers.")

@@ -55,6 +55,11 @@ class Manifest(BaseModel):
         return (self.hpnet, *self.routes)
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """Every label that stands for one of the classes."""
+        return (*self.classes, *self.aliases)
+
+    @property
     def levels(self) -> Levels | None:
         """The sensor's range, for showing its images to people."""
         return self.hpnet.preprocess.levels if self.hpnet.preprocess else None

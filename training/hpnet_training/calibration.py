@@ -1,7 +1,7 @@
 """Certifying a bundle's networks again, on new images or on another machine. Needs no torch."""
 
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -48,9 +48,7 @@ def calibrate(
     manifest = old.manifest.model_copy(update={"policy": old.manifest.policy.updated(change)})
     check_budget(manifest.policy.budget, manifest.costs)
     purpose: Literal["extend", "calibrate"] = "extend" if add else "calibrate"
-    held = datasets.held_out(
-        data, old.provenance, purpose, group_by=group_by, levels=manifest.levels
-    )
+    held = datasets.held_out(data, old.provenance, purpose, group_by=group_by, known=manifest.names)
     labels = labels_of(held.samples, manifest.classes, manifest.aliases)
     for note in [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]:
         say(note)
@@ -110,5 +108,4 @@ def _with_only(manifest: Manifest, precisions: list[Precision]) -> Manifest:
 def _together(old: Provenance, new: Provenance, add: bool) -> Provenance:
     """What the networks were trained on stays on record, and with `add` so does the rest."""
     kept = (add | (old.splits != Split.CALIBRATION)) & ~np.isin(old.digests, new.digests)
-    columns = (field.name for field in fields(Provenance))
-    return Provenance(*(np.concatenate([vars(old)[c][kept], vars(new)[c]]) for c in columns))
+    return Provenance.of([old[kept], new])

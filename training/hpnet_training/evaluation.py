@@ -176,7 +176,7 @@ def unknown_labels(
 
 def evaluate(model: Model, policy: Policy, data: Path, group_by: str | None = None) -> Evaluation:
     manifest, seen = model.bundle.manifest, model.bundle.provenance
-    held = datasets.held_out(data, seen, "evaluate", group_by=group_by, levels=manifest.levels)
+    held = datasets.held_out(data, seen, "evaluate", group_by=group_by, known=manifest.names)
     labels = labels_of(held.samples, manifest.classes, manifest.aliases)
     notes = [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]
     if held.calibrated_on:

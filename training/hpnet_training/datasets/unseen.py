@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 from hpnet.errors import DatasetError
-from hpnet.preprocess import Levels
 from hpnet.provenance import Provenance, Split
 from hpnet_training.datasets.duplicates import touching
 from hpnet_training.datasets.notes import about_files, about_repeats, count
@@ -38,7 +37,6 @@ def held_out(
     *,
     group_by: str | None = None,
     known: Collection[str] = (),
-    levels: Levels | None = None,
 ) -> HeldOut:
     """The images on which a bundle that has `seen` others can fairly be calibrated or evaluated.
 
