@@ -267,7 +267,8 @@ def test_any_run_of_actions_leaves_totals_results_and_feed_in_agreement(start):
         elif action == "admin":
             path = f"/admin/review/{chance.choice(claims)['id']}"
             method, part = chance.choice([("PUT", "label"), ("DELETE", "image")])
-            assert server.admin.request(method, f"{path}/{part}", json={"label": "dog"}).is_success
+            body = {"label": "dog"} if method == "PUT" else None
+            assert server.admin.request(method, f"{path}/{part}", json=body).is_success
         else:
             claim = chance.choice(claims[-3:])
             body = {"lease": claim["lease"]} | ({"label": "cat"} if action == "label" else {})

@@ -94,6 +94,13 @@ def test_a_weekend_does_not_raise_the_chance_for_monday():
     assert np.median(chances[-1]) == np.median(chances[4])
 
 
+@pytest.mark.parametrize("days_between", [3, 6])
+def test_a_busy_day_among_quiet_ones_is_audited_to_its_end(days_between):
+    busy, quiet = np.full(MINUTES, 6000), np.full(MINUTES, 1)
+    _, audits = simulate([busy, *[quiet] * days_between, busy], np.random.default_rng(6))
+    assert audits[-1, HOURS >= 18].sum() >= 0.1 * LIMIT
+
+
 def test_a_site_below_the_limit_is_audited_at_its_rate():
     random = np.random.default_rng(4)
     days = np.array([random.poisson(day_and_night(random) / 3000) for _ in range(3)])

@@ -33,15 +33,16 @@ class Week:
     """The images of the seven days before today."""
 
     usual: int
-    """Yesterday's, or the second busiest day's: a weekend doesn't count, nor a spike for long."""
+    """The most of yesterday, this weekday and the second busiest day, so a spike soon passes."""
     records: tuple[int, ...]
-    """The most in each of `SPANS`."""
+    """The most in each of `SPANS`, as far as `usual` allows for it."""
 
     @classmethod
     def of(cls, by_minute: Ints) -> Self:
         days, sums = by_minute.reshape(7, -1).sum(axis=1), by_minute.cumsum()
+        usual = int(max(days[-1], days[0], np.sort(days)[-2]))
         records = (int((sums[span // 60 :] - sums[: -span // 60]).max()) for span in SPANS)
-        return cls(int(max(days[-1], np.sort(days)[-2])), tuple(records))
+        return cls(usual, tuple(min(record, usual) for record in records))
 
 
 @dataclass(frozen=True, kw_only=True)
