@@ -64,6 +64,21 @@ def test_an_image_that_fits_is_unchanged(format):
     assert (colour == grey).all()
 
 
+@pytest.mark.parametrize(
+    ("mode", "way", "checksum"),
+    [
+        ("RGB", Preprocess(height=28, width=28, crop=0.875), 0x1E9EC85B),
+        ("L", Preprocess(height=20, width=50, crop=None, resample="bicubic"), 0x03228741),
+        ("CMYK", Preprocess(height=3, width=2, channels=1), 0xF49FEC7E),
+        ("RGBA", IMAGENET, 0xA77BB316),
+    ],
+)
+def test_pixels_are_those_that_stored_bundles_are_calibrated_on(mode, way, checksum):
+    noise = np.arange(701 * 503 * len(mode), dtype=np.uint32) ** 2 % 251
+    image = Image.frombytes(mode, (701, 503), noise.astype(np.uint8).tobytes())
+    assert zlib.crc32(decode(encoded(image, "TIFF", exif=exif(6)), [way])[0]) == checksum
+
+
 def test_no_crop_squashes_and_one_channel_is_luma():
     image = photo(60, 40)
     way = Preprocess(height=30, width=20, channels=1, crop=None)
@@ -231,6 +246,20 @@ def test_a_loaded_pil_image_gives_the_pixels_of_its_file(format, mode):
     assert difference(decode(read(loaded), [IMAGENET]), decode(data, [IMAGENET])) <= tolerance
 
 
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "GIF", "TIFF", "WEBP"])
+def test_a_pil_image_that_was_drawn_on_is_not_sent_as_its_file(format):
+    data = encoded(quadrants().convert("L"), format, compression="tiff_lzw")
+    image = Image.open(io.BytesIO(data))
+    image.paste(0, (0, 0, *image.size))
+    assert (seen(read(image)) == image.convert("RGB").getpixel((0, 0))).all()
+
+
+def test_a_jpeg_in_draft_mode_is_not_sent_as_its_file():
+    image = Image.open(io.BytesIO(encoded(quadrants(), "JPEG")))
+    image.draft(None, (48, 32))
+    assert seen(read(image)).shape == (32, 48, 3)
+
+
 def test_read_an_array():
     array = np.asarray(photo(40, 30))
     assert np.array_equal(seen(read(array[::2, ::-1])), array[::2, ::-1])
@@ -298,7 +327,7 @@ def test_a_bare_png_is_read_as_one_with_a_comment_even_if_damaged(mode, width, h
 
     def outcome(data):
         try:
-            return inspect(data), seen(data).tobytes()
+            return inspect(data).grey, seen(data).tobytes()
         except ImageError:
             return None
 

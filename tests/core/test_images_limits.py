@@ -13,9 +13,10 @@ import pytest
 from PIL import Image, ImageFile
 
 from hpnet.errors import ImageError, ImageTooLarge, UnsupportedImage
-from hpnet.images import MAX_BYTES, decode, inspect, picture, read
+from hpnet.images import MAX_BYTES, decode, heif, inspect, picture, read
 from hpnet.preprocess import Preprocess
 from image_files import difference, encoded, exif, photo, png, quadrants, seen
+from shared_data import shared
 
 WANTED = [Preprocess(height=32, width=32)]
 FORMATS = ["JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "AVIF", "HEIC"]
@@ -76,13 +77,35 @@ def test_an_empty_file():
 
 
 @pytest.mark.parametrize("lenient_host", [False, True])
-@pytest.mark.parametrize("share", [0.05, 0.5, 0.95])
 @pytest.mark.parametrize("format", FORMATS)
-def test_truncated_files_are_refused(format, share, lenient_host, monkeypatch):
+def test_truncated_files_are_refused(format, lenient_host, monkeypatch):
     data = sample(format)
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient_host)
+    # The last bytes of a GIF or a PNG hold no pixels.
+    for end in range(20, len(data) - 16, len(data) // 100):
+        with pytest.raises(ImageError, match="truncated"):
+            decode(data[:end], WANTED)
+
+
+def test_a_tiled_iphone_photo_that_lacks_tiles_is_refused():
+    data = read(shared("formats") / "camera/IMG_5195.HEIC")
+    for end in (data.index(b"mdat") - 4, len(data) // 2, len(data) - 1):
+        with pytest.raises(ImageError, match="truncated"):
+            decode(data[:end], WANTED)
+
+
+def test_a_heic_is_known_to_be_truncated_before_it_is_decoded():
     with pytest.raises(ImageError, match="truncated"):
-        decode(data[: int(len(data) * share)], WANTED)
+        inspect(sample("HEIC")[:-1])
+
+
+def test_bytes_after_a_heic_do_no_harm():
+    assert np.array_equal(seen(sample("HEIC") + b"A phone's own trailer"), seen(sample("HEIC")))
+
+
+def test_a_truncated_200_mp_jpeg_is_refused():
+    with pytest.raises(ImageError, match="truncated"):
+        decode(grey_jpeg(16320, 12240, False)[:-1000], WANTED)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -162,6 +185,46 @@ print(pixels.min(), pixels.max(), (peak() - before) // 1024)
     assert used < megabytes
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.parametrize(
+    ("mode", "format", "options"),
+    [
+        ("RGB", "JPEG", {"progressive": True, "subsampling": 0}),
+        ("P", "PNG", {"transparency": 0}),
+        ("P", "GIF", {"transparency": 0, "disposal": 2}),
+        ("RGBA", "WEBP", {"lossless": True, "method": 0}),
+        ("F", "TIFF", {"compression": "packbits", "strip_size": 2**30}),
+    ],
+)
+def test_the_header_is_cheap_and_bounds_the_memory_of_decoding(mode, format, options):
+    script = """
+import pathlib, sys
+from hpnet.images import inspect, picture
+def peak():
+    return 1024 * int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+data, before = sys.stdin.buffer.read(), peak()
+print(inspect(data, 200).memory, peak() - before)
+picture(data, 200)
+print(peak() - before)
+"""
+    data = encoded(Image.new(mode, (3000, 3000)), format, **options)
+    estimate, for_header, for_pixels = map(int, python(script, data))
+    assert for_header < 6 * 2**20
+    assert for_pixels < estimate < 3 * for_pixels
+
+
+def test_a_48_mp_avif_is_decoded():
+    data = encoded(Image.new("L", (8000, 6000), 128), "AVIF", speed=10)
+    assert np.all(decode(data, WANTED)[0] == 128)
+
+
+def test_an_animated_avif_too_large_for_pillow_is_refused(monkeypatch):
+    monkeypatch.setattr(heif, "_MOST_FOR_PILLOW", 100)
+    data = encoded(quadrants(), "AVIF", save_all=True, append_images=[photo(96, 64)], speed=10)
+    with pytest.raises(ImageTooLarge):
+        decode(data, WANTED)
+
+
 def test_a_lossless_jpeg_is_decoded_at_full_size():
     data = b"\xff\xd8" + segment(0xC3, struct.pack(">BHHB", 8, 1024, 1024, 1) + b"\1\x11\0")
     data += segment(0xC4, b"\0\1" + bytes(16)) + segment(0xDA, b"\1\1\0\1\0\0")
@@ -189,7 +252,7 @@ import sys
 from PIL import Image, ImageFile
 limit = Image.MAX_IMAGE_PIXELS
 from hpnet.images import picture
-print(bool({"pi_heif", "PIL.ImageCms", "PIL.AvifImagePlugin"} & set(sys.modules)))
+print(bool({"pi_heif", "simplejpeg", "imagecodecs", "PIL.ImageCms"} & set(sys.modules)))
 picture(sys.stdin.buffer.read(), 8)
 print("HEIF" in Image.OPEN, ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS != limit)
 """

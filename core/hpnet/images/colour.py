@@ -10,10 +10,9 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from hpnet.preprocess import Levels
+from hpnet.images import depth
 
 GREY_MODES = frozenset({"1", "L", "LA", "La", "I", "F", "I;16", "I;16L", "I;16B", "I;16N"})
 MAX_PROFILE_BYTES = 8 * 2**20
@@ -28,73 +27,42 @@ Profile = bytes | int | None
 """An ICC profile, or the code that HEIC and AVIF may give for their primaries in its place."""
 
 
+def usable(icc: object) -> bytes | None:
+    return icc if isinstance(icc, bytes) and 0 < len(icc) <= MAX_PROFILE_BYTES else None
+
+
 def profile_of(image: Image.Image) -> Profile:
-    icc = image.info.get("icc_profile")
-    if isinstance(icc, bytes) and 0 < len(icc) <= MAX_PROFILE_BYTES:
-        return icc
     nclx = image.info.get("nclx_profile")
-    return nclx.get("color_primaries") if isinstance(nclx, dict) else None
+    code = nclx.get("color_primaries") if isinstance(nclx, dict) else None
+    return usable(image.info.get("icc_profile")) or code
 
 
-def is_deep(image: Image.Image) -> bool:
-    return image.mode[0] in "IF"
+def is_grey(image: Image.Image) -> bool:
+    """By the mode or the palette, without decoding the pixels."""
+    if image.mode != "P" or not image.palette:
+        return image.mode in GREY_MODES
+    sample = Image.new("P", (1, 1))
+    sample.putpalette(image.palette)
+    table = sample.getpalette() or []
+    return table[0::3] == table[1::3] == table[2::3]
 
 
-def flatten(image: Image.Image, levels: Levels | None = None) -> Image.Image:
+def flatten(image: Image.Image) -> Image.Image:
     """An opaque image in mode L, RGB, CMYK or LAB. What was transparent is white."""
-    mode = image.mode
+    image.load()
+    if depth.is_deep(image):
+        image = depth.Samples.of(image).to_8_bits(None)
     keyed = "transparency" in image.info
-    if mode in ("CMYK", "LAB") or (mode in ("L", "RGB") and not keyed):
+    if image.mode in ("CMYK", "LAB") or (image.mode in ("L", "RGB") and not keyed):
         return image
-    if is_deep(image):
-        return _eight_bits(image, levels)
-    opaque = "L" if mode in GREY_MODES else "RGB"
+    opaque = "L" if image.mode in GREY_MODES else "RGB"
     if not image.has_transparency_data:
         return image.convert(opaque)
-    if mode != opaque + "A":
-        image = image.convert(opaque + "A")
     canvas = Image.new(opaque, image.size, "white")
-    canvas.paste(image, mask=image)
+    for rows in depth.strips(*image.size):
+        strip = image.crop((0, rows.start, image.width, rows.stop)).convert(opaque + "A")
+        canvas.paste(strip, (0, rows.start), strip)
     return canvas
-
-
-def _eight_bits(image: Image.Image, levels: Levels | None) -> Image.Image:
-    values = np.asarray(image)
-    if levels is None and values.itemsize == 2:
-        grey = (values >> 8).astype(np.uint8)
-    else:
-        grey = _stretch(values, levels or _customary(extremes(image)))
-    if (key := image.info.get("transparency")) is not None:
-        grey[values == key] = 255
-    return Image.fromarray(grey)
-
-
-def extremes(image: Image.Image) -> Levels | None:
-    """The lowest and highest sample of a deep image that is finite and not transparent."""
-    values = np.asarray(image)
-    values = values[np.isfinite(values) & (values != image.info.get("transparency", np.nan))]
-    return (float(values.min()), float(values.max())) if values.size else None
-
-
-def _customary(found: Levels | None) -> Levels:
-    """Levels for 32-bit samples, whose files don't say which value is white."""
-    low, high = map(float, np.array(found or (0, 1), np.float32))
-    # A customary range keeps brightness comparable between images. Filters overshoot it a little.
-    for white in (1, 255, 65535):
-        if high <= 1.25 * white and low >= -0.25 * high and (white == 1 or high > white / 16):
-            return 0, white
-    return low, high
-
-
-def _stretch(values: NDArray[np.generic], levels: Levels) -> NDArray[np.uint8]:
-    low, high = levels
-    grey = values.astype(np.float32)
-    with np.errstate(all="ignore"):
-        grey -= low
-        grey *= 255 / (high - low or 1)
-        np.clip(grey, 0, 255, out=grey)
-    grey[np.isnan(grey)] = 0
-    return np.rint(grey, out=grey).astype(np.uint8)
 
 
 def to_srgb(image: Image.Image, profile: Profile) -> Image.Image:
@@ -136,6 +104,8 @@ def _transform(icc: bytes, mode: str) -> Callable[[Image.Image], Image.Image] | 
 def _change_primaries(image: Image.Image, code: int) -> Image.Image:
     levels = np.linspace(0, 1, 256, dtype=np.float32)
     linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
-    light = linear[np.asarray(image)] @ np.array(_PRIMARIES[code], np.float32).T
-    nearest = np.searchsorted((linear[:-1] + linear[1:]) / 2, light)
-    return Image.fromarray(nearest.astype(np.uint8))
+    pixels = np.array(image)
+    for rows in depth.strips(*image.size):
+        light = linear[pixels[rows]] @ np.array(_PRIMARIES[code], np.float32).T
+        pixels[rows] = np.searchsorted((linear[:-1] + linear[1:]) / 2, light)
+    return Image.fromarray(pixels)

@@ -12,15 +12,24 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hpnet.images import colour, orientation
+from hpnet.images.encoded import Bmp, EncodedImage, Gif, Webp
 from hpnet.images.formats import identify
+from hpnet.images.heif import Avif, Heic
+from hpnet.images.jpeg import Jpeg
 from hpnet.images.orientation import Box
-from hpnet.images.readers import READERS, Reader
+from hpnet.images.png import any_png
 from hpnet.images.reading import Reading
+from hpnet.images.resize import resize
+from hpnet.images.tiff import Tiff
 from hpnet.preprocess import Levels, Preprocess
 
 Pixels = NDArray[np.uint8]
 """Height x width x channels."""
 
+_BY_FORMAT: dict[str, Callable[[bytes], EncodedImage]] = {
+    "JPEG": Jpeg, "PNG": any_png, "BMP": Bmp, "WEBP": Webp,
+    "GIF": Gif, "TIFF": Tiff, "AVIF": Avif, "HEIC": Heic,
+}  # fmt: skip
 _Size = tuple[int, int]
 _WHOLE_FRAME = (0.0, 0.0, 1.0, 1.0)
 _FILTERS = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BICUBIC}
@@ -39,6 +48,8 @@ class Header:
     """Stored without colour. A colour file that happens to show only greys doesn't count."""
     deep: bool
     """Has more than 8 bits a sample, so that `Preprocess.levels` applies."""
+    memory: int
+    """An upper estimate of the bytes that decoding takes at its peak: see `inspect`."""
 
 
 def decode(data: bytes, wanted: Sequence[Preprocess]) -> tuple[Pixels, ...]:
@@ -61,16 +72,16 @@ class Decoded:
         self._made: dict[Preprocess, Pixels] = {}
         self._put_off: dict[Preprocess, Callable[[], Pixels]] = {}
         with Reading(self._name):
-            reader = READERS[self._name](data)
+            file = _BY_FORMAT[self._name](data)
             frames: dict[tuple[int, Levels | None], Image.Image] = {}
             for way in dict.fromkeys(wanted):
-                resized, box = _crop(reader.size, way)
-                reduction = _reduction(reader, resized)
-                key = reduction, way.levels if reader.deep else None
+                resized, box = _crop(file.size, way)
+                reduction = _reduction(file, resized)
+                key = reduction, way.levels if file.deep else None
                 if key not in frames:
-                    frames[key] = reader.load(*key)
+                    frames[key] = file.load(*key)
                 frame = frames[key]
-                make = partial(_pixels, reader, frame, reduction, box, way)
+                make = partial(_pixels, file, frame, reduction, box, way)
                 if self._made and frame.width * frame.height <= _MOST_KEPT_PIXELS:
                     self._put_off[way] = make
                 else:
@@ -88,10 +99,10 @@ class Decoded:
 
 
 def _pixels(
-    reader: Reader, frame: Image.Image, reduction: int, box: Box, way: Preprocess
+    file: EncodedImage, frame: Image.Image, reduction: int, box: Box, way: Preprocess
 ) -> Pixels:
     size = way.width, way.height
-    image = _render(reader, frame, reduction, box, size, _FILTERS[way.resample])
+    image = _render(file, frame, reduction, box, size, _FILTERS[way.resample])
     image = _in_mode(image, "L" if way.channels == 1 else "RGB")
     return np.frombuffer(image.tobytes(), np.uint8).reshape(way.shape)
 
@@ -100,25 +111,27 @@ def picture(data: bytes, longest: int, levels: Levels | None = None) -> Image.Im
     """The whole upright frame in sRGB, with no side above `longest` and no metadata."""
     name = identify(data).name
     with Reading(name):
-        reader = READERS[name](data)
-        width, height = reader.size
-        zoom = min(1, longest / max(width, height))
-        size = max(1, round(width * zoom)), max(1, round(height * zoom))
-        reduction = _reduction(reader, size)
-        frame = reader.load(reduction, levels)
-        image = _render(reader, frame, reduction, _WHOLE_FRAME, size, Image.Resampling.BICUBIC)
-        # `convert` always copies, which also lets go of the file.
+        file = _BY_FORMAT[name](data)
+        size = _within(file.size, longest)
+        reduction = _reduction(file, size)
+        frame = file.load(reduction, levels if file.deep else None)
+        image = _render(file, frame, reduction, _WHOLE_FRAME, size, Image.Resampling.BICUBIC)
+        # `convert` always copies, which also lets go of the stream.
         image = image.convert("RGB")
     image.info = {}
     return image
 
 
-def inspect(data: bytes) -> Header:
-    """What the header says. The pixels are not decoded, so they may yet prove damaged."""
+def inspect(data: bytes, longest: int = 1600) -> Header:
+    """What the header says. The pixels are not decoded, so they may yet prove damaged.
+
+    `Header.memory` holds for a `picture` of up to `longest` pixels a side, and for networks of up
+    to half that, besides their own arrays.
+    """
     name = identify(data).name
     with Reading(name):
-        reader = READERS[name](data)
-        return Header(name, *reader.size, reader.grey, reader.deep)
+        file = _BY_FORMAT[name](data)
+        return Header(name, *file.size, file.grey, file.deep, _memory(file, longest))
 
 
 def extremes(data: bytes) -> Levels | None:
@@ -128,8 +141,23 @@ def extremes(data: bytes) -> Levels | None:
     """
     name = identify(data).name
     with Reading(name):
-        reader = READERS[name](data)
-        return colour.extremes(reader.file) if reader.deep else None
+        file = _BY_FORMAT[name](data)
+        return file.samples().extremes() if file.deep else None
+
+
+def _memory(file: EncodedImage, longest: int) -> int:
+    """The factors are measured peaks, rounded up."""
+    width, height = _within(file.size, longest)
+    reduction = _reduction(file, (max(width, longest // 2), max(height, longest // 2)))
+    pixels = file.size[0] * file.size[1] // reduction**2
+    frames = pixels * (18 if file.deep else 9)  # As decoded, and flattened.
+    copies = 3 * len(file.data) + 16 * width * height
+    return file.working_memory + frames + copies + min(64 * pixels, 2**23) + 2**20
+
+
+def _within(size: _Size, longest: int) -> _Size:
+    zoom = min(1, longest / max(size))
+    return max(1, round(size[0] * zoom)), max(1, round(size[1] * zoom))
 
 
 def _crop(size: _Size, way: Preprocess) -> tuple[_Size, Box]:
@@ -147,27 +175,30 @@ def _floor(value: float) -> int:
     return int(value + 1e-6)  # A whole number may come out of a division a hair too small.
 
 
-def _reduction(reader: Reader, needed: _Size) -> int:
+def _reduction(file: EncodedImage, needed: _Size) -> int:
     """The greatest reduction that leaves the upright frame at least as large as `needed`."""
-    width, height = reader.size
+    width, height = file.size
     room = min(width // needed[0], height // needed[1], min(width, height) // _LEAST_DECODED_SIDE)
-    return max((n for n in reader.reductions if n <= room), default=reader.reductions[0])
+    return max((n for n in file.reductions if n <= room), default=file.reductions[0])
 
 
 def _render(
-    reader: Reader, frame: Image.Image, reduction: int, box: Box, size: _Size, resample: int
+    file: EncodedImage,
+    frame: Image.Image,
+    reduction: int,
+    box: Box,
+    size: _Size,
+    resample: Image.Resampling,
 ) -> Image.Image:
     """Crop and resize in one step, and only then turn and convert the few pixels that are left."""
-    size = orientation.turned(size, reader.orientation)
+    size = orientation.turned(size, file.orientation)
     if box != _WHOLE_FRAME or size != frame.size:
         # A reduced JPEG is rounded up to whole pixels, so its last row and column are partial.
-        width, height = (
-            frame.size if reduction == 1 else (n / reduction for n in reader.stored_size)
-        )
-        left, top, right, bottom = orientation.stored(box, reader.orientation)
+        width, height = frame.size if reduction == 1 else (n / reduction for n in file.stored_size)
+        left, top, right, bottom = orientation.stored(box, file.orientation)
         box = left * width, top * height, right * width, bottom * height
-        frame = frame.resize(size, resample, box, reducing_gap=3)
-    return colour.to_srgb(orientation.upright(frame, reader.orientation), reader.profile)
+        frame = resize(frame, size, resample, box)
+    return colour.to_srgb(orientation.upright(frame, file.orientation), file.profile)
 
 
 def _in_mode(image: Image.Image, mode: str) -> Image.Image:

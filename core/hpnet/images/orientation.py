@@ -1,11 +1,13 @@
 """The eight EXIF orientations: finding one, and relating the stored frame to the upright one."""
 
 import struct
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import TypeVar
 
 from PIL import Image
+
+from hpnet.images.directory import Directory
+from hpnet.images.formats import TIFF
 
 TAG = 274
 Box = tuple[float, float, float, float]
@@ -20,30 +22,17 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_BYTE_ORDERS = {b"II*\0": "<", b"MM\0*": ">"}
-_INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i"}
-
-
-def fields(block: bytes) -> Iterator[tuple[int, str, int, int, int, int]]:
-    """The first directory of a TIFF or EXIF block, as far as it can be read.
-
-    Yields each field's position, byte order, tag, type, count, and value or offset.
-    """
-    with suppress(KeyError, struct.error):
-        order = _BYTE_ORDERS[block[:4]]
-        (directory,) = struct.unpack_from(order + "I", block, 4)
-        (count,) = struct.unpack_from(order + "H", block, directory)
-        for at in range(directory + 2, directory + 2 + 12 * count, 12):
-            tag, kind, values, offset = struct.unpack_from(order + "HHII", block, at)
-            yield at, order, tag, kind, values, offset
 
 
 def from_exif(exif: bytes) -> int:
     """Read the orientation and no other field. Pillow's parser gives up at a malformed one."""
     exif = exif.removeprefix(b"Exif\0\0").removeprefix(b"Exif\0\0")
-    for at, order, tag, kind, _, _ in fields(exif):
-        if tag == TAG and kind in _INTEGER_TYPES:
-            return valid(struct.unpack_from(order + _INTEGER_TYPES[kind], exif, at + 8)[0])
+    if TIFF.signature.match(exif):
+        with suppress(struct.error):
+            directory = Directory(exif)
+            for field in directory:
+                if field.tag == TAG and (value := directory.integer(field)) is not None:
+                    return value if value in _TURNS else 1
     return 1
 
 
@@ -55,10 +44,6 @@ def from_info(image: Image.Image) -> int:
         with suppress(ValueError):
             exif = bytes.fromhex(text.split("\n", 3)[-1])
     return from_exif(exif) if isinstance(exif, bytes) else 1
-
-
-def valid(value: object) -> int:
-    return value if isinstance(value, int) and value in _TURNS else 1
 
 
 def upright(image: Image.Image, orientation: int) -> Image.Image:

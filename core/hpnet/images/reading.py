@@ -9,6 +9,7 @@ from PIL import Image
 
 from hpnet.errors import HpnetError, ImageError, ImageTooLarge
 
+TRUNCATED = "The image is truncated: its end is missing. Save or send it again."
 _thread = threading.local()
 
 
@@ -38,7 +39,7 @@ class Reading:
 
     def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
         _thread.reading = False
-        if isinstance(error, Image.DecompressionBombError):
+        if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
             raise ImageTooLarge(f"The {self.name} image has too many pixels. Scale it down.")
         # Parsers fail on damaged bytes with nearly every built-in exception.
         if isinstance(error, Exception) and not isinstance(
@@ -50,11 +51,14 @@ class Reading:
             ) from error
 
 
-class Whole(io.BytesIO):
+class Whole(io.BufferedReader):
     """Refuses a read at the end, even where the host has set `LOAD_TRUNCATED_IMAGES`."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(io.BytesIO(data))
 
     def read(self, size: int | None = -1, /) -> bytes:
         chunk = super().read(size)
-        if not chunk and size and size > 0:
-            raise ImageError("The image is truncated: its end is missing. Save or send it again.")
+        if not chunk and size != -1 and not self.peek():
+            raise ImageError(TRUNCATED)
         return chunk

@@ -6,17 +6,20 @@ import os
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageFile
+from PIL import Image, ImageFile, TiffImagePlugin
 
 from hpnet.errors import ImageError
-from hpnet.images import colour, orientation
-from hpnet.images.formats import MAX_BYTES, check_bytes
-from hpnet.images.readers import READERS
+from hpnet.images import colour, depth, orientation
+from hpnet.images.formats import FORMATS, MAX_BYTES, check_bytes
+from hpnet.images.jpeg import Jpeg
 from hpnet.images.reading import Reading
 
 
 def read(source: bytes | str | os.PathLike[str] | Image.Image | np.ndarray) -> bytes:
-    """The bytes of an image file, from a path, a PIL image or a uint8 array (grey, RGB or RGBA)."""
+    """The bytes of an image file, from a path, a PIL image or an array.
+
+    An array is uint8 (grey, RGB or RGBA) or uint16 (grey).
+    """
     if isinstance(source, bytes | bytearray | memoryview):
         check_bytes(len(source))
         return bytes(source)
@@ -27,7 +30,7 @@ def read(source: bytes | str | os.PathLike[str] | Image.Image | np.ndarray) -> b
     if not isinstance(source, Image.Image):
         raise ImageError(
             f"A {type(source).__name__} is not an image. "
-            "Pass bytes, a path, a PIL image or a uint8 NumPy array."
+            "Pass bytes, a path, a PIL image or a NumPy array."
         )
     with Reading("PIL"):
         return _undecoded(source) or _encode(source)
@@ -49,43 +52,67 @@ def _read_file(path: Path) -> bytes:
 def _from_array(array: np.ndarray) -> Image.Image:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
-    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
+    grey = array.ndim == 2 and array.dtype.name in ("uint8", "uint16")
+    if not (grey or (array.dtype == np.uint8 and array.shape[2:] in ((3,), (4,)))):
         raise ImageError(
             f"The array is {array.dtype} of shape {array.shape}. Pass uint8 of shape "
-            "(height, width) or (height, width, channels), as grey, RGB or RGBA."
+            "(height, width) or (height, width, channels), as grey, RGB or RGBA, or uint16 grey."
         )
     return Image.fromarray(array)
 
 
 def _undecoded(image: Image.Image) -> bytes | None:
-    """The file behind an image that was opened and nothing more."""
-    if not (isinstance(image, ImageFile.ImageFile) and image.tile and image.fp):
+    """The file behind an image that was opened and nothing more. Loading lets go of the file."""
+    if not (isinstance(image, ImageFile.ImageFile) and image.fp) or image.tell():
         return None
-    if image.format not in (*READERS, "MPO") or image.tell() or image.decoderconfig:
+    if image.format not in ("MPO", *(known.name for known in FORMATS)):
         return None
     position = image.fp.tell()
     image.fp.seek(0)
     data = image.fp.read(MAX_BYTES + 1)
     image.fp.seek(position)
-    return data if len(data) <= MAX_BYTES else None
+    return None if len(data) > MAX_BYTES or _changed(image, data) else data
+
+
+def _changed(image: Image.Image, data: bytes) -> bool:
+    if image.format in ("JPEG", "MPO"):  # By `draft`.
+        file = Jpeg(data)
+        return (image.size, image.mode == "L") != (file.stored_size, file.grey)
+    if image.format == "TIFF":  # It may keep its file when loaded, and be drawn on since.
+        fresh = TiffImagePlugin.TiffImageFile(io.BytesIO(data))
+        return (image.tobytes(), image.mode) != (fresh.tobytes(), fresh.mode)
+    return False
 
 
 def _encode(image: Image.Image) -> bytes:
-    """An uncompressed TIFF, which holds every flat mode and costs little more than a copy."""
+    """An uncompressed file, which costs little more than a copy."""
     image.load()
     if not image.width or not image.height:
         raise ImageError(f"The image is empty ({image.width} x {image.height} pixels).")
-    tags = {orientation.TAG: orientation.from_info(image)}
-    profile = colour.profile_of(image)
-    flat = colour.flatten(image)
-    # A 48 MP photo is within the limit as a file, and must not be refused for having been opened.
-    room = MAX_BYTES - colour.MAX_PROFILE_BYTES - 2**20
-    excess = flat.width * flat.height * len(flat.getbands()) / room
-    if excess > 1:
-        flat = flat.reduce(math.ceil(math.sqrt(excess)))
+    exif, profile = Image.Exif(), colour.profile_of(image)
+    exif[orientation.TAG] = orientation.from_info(image)
+    deep = depth.is_deep(image)
+    key = image.info.get("transparency") if deep else None
+    flat = _fitting(Image.fromarray(np.asarray(image)) if deep else colour.flatten(image))
     if isinstance(profile, int):
         flat, profile = colour.to_srgb(flat, profile), None
-    # A copy, because Pillow carries a TIFF's own tags over and keeps options on what it saves.
+    # TIFF holds every flat mode, but no transparent value. It is a copy that is saved, because
+    # Pillow carries a TIFF's own tags over and keeps options on what it saves.
     file = io.BytesIO()
-    flat.copy().save(file, "TIFF", compression="raw", tiffinfo=tags, icc_profile=profile)
+    if key is None:
+        flat.copy().save(file, "TIFF", compression="raw", exif=exif, icc_profile=profile)
+    else:
+        flat.save(file, "PNG", compress_level=0, exif=exif, icc_profile=profile, transparency=key)
     return file.getvalue()
+
+
+def _fitting(image: Image.Image) -> Image.Image:
+    """A 48 MP photo is within the limit as a file, and must not be refused for being loaded."""
+    room = MAX_BYTES - colour.MAX_PROFILE_BYTES - 2**20
+    excess = image.width * image.height * len(image.crop((0, 0, 1, 1)).tobytes()) / room
+    if excess <= 1:
+        return image
+    factor = math.ceil(math.sqrt(excess))
+    if image.mode.startswith("I;16"):  # Pillow reduces no 16-bit mode.
+        return image.convert("I").reduce(factor).convert("I;16")
+    return image.reduce(factor)
