@@ -312,23 +312,3 @@ def test_a_resize_that_is_put_off_gives_the_same_pixels(side):
     late = Decoded(data, wanted)
     for index in (1, 0, 1):
         assert np.array_equal(late[index], decode(data, [wanted[index]])[0])
-
-
-@settings(max_examples=300, deadline=None, derandomize=True)
-@given(st.sampled_from(["L", "RGB"]), st.integers(1, 30), st.integers(1, 30), st.data())
-def test_a_bare_png_is_read_as_one_with_a_comment_even_if_damaged(mode, width, height, draw):
-    bare = bytearray(encoded(photo(32, 32).resize((width, height)).convert(mode), "PNG"))
-    if draw.draw(st.booleans()):
-        bare[draw.draw(st.integers(16, len(bare) - 1))] ^= draw.draw(st.integers(1, 255))
-    if draw.draw(st.booleans()):
-        del bare[draw.draw(st.integers(33, len(bare))) :]
-    comment = b"tEXtComment\0hello"
-    chunk = struct.pack(">I", len(comment) - 4) + comment + struct.pack(">I", zlib.crc32(comment))
-
-    def outcome(data):
-        try:
-            return inspect(data).grey, seen(data).tobytes()
-        except ImageError:
-            return None
-
-    assert outcome(bytes(bare)) == outcome(bytes(bare[:33] + chunk + bare[33:]))

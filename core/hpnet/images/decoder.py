@@ -17,7 +17,7 @@ from hpnet.images.formats import identify
 from hpnet.images.heif import Avif, Heic
 from hpnet.images.jpeg import Jpeg
 from hpnet.images.orientation import Box
-from hpnet.images.png import any_png
+from hpnet.images.png import Png
 from hpnet.images.reading import Reading
 from hpnet.images.resize import resize
 from hpnet.images.tiff import Tiff
@@ -27,7 +27,7 @@ Pixels = NDArray[np.uint8]
 """Height x width x channels."""
 
 _BY_FORMAT: dict[str, Callable[[bytes], EncodedImage]] = {
-    "JPEG": Jpeg, "PNG": any_png, "BMP": Bmp, "WEBP": Webp,
+    "JPEG": Jpeg, "PNG": Png, "BMP": Bmp, "WEBP": Webp,
     "GIF": Gif, "TIFF": Tiff, "AVIF": Avif, "HEIC": Heic,
 }  # fmt: skip
 _Size = tuple[int, int]

@@ -1,13 +1,11 @@
 """PNG, and the first frame of an animated one."""
 
-import re
 import struct
-import zlib
 from collections.abc import Iterator
 
 from PIL import Image, PngImagePlugin
 
-from hpnet.images import colour, formats, orientation
+from hpnet.images import colour, orientation
 from hpnet.images.depth import Samples
 from hpnet.images.encoded import EncodedImage
 from hpnet.images.reading import Whole
@@ -67,33 +65,3 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, int, int]]:
         length, name = struct.unpack_from(">I4s", data, at)
         yield name, at + 8, at + 8 + length
         at += 12 + length
-
-
-_BARE_PNG = re.compile(
-    rb".{8}\0\0\0\rIHDR(?P<size>(?!\0{4}).{4}(?!\0{4}).{4})\x08(?P<colour>[\0\2])\0\0\0.{4}"
-    rb"(?P<length>.{4})IDAT",
-    re.DOTALL,
-)
-
-
-class _BarePng(EncodedImage):
-    """Nothing but 8-bit pixels. For a tiny image, Pillow's parser takes longer than they do."""
-
-    orientation, profile = 1, None
-
-    def __init__(self, header: re.Match[bytes], pixels: bytes) -> None:
-        self.stored_size = struct.unpack(">II", header["size"])
-        formats.check_pixels(*self.size)
-        self.grey, self.data = header["colour"] == b"\0", pixels
-
-    def open(self) -> Image.Image:
-        mode = "L" if self.grey else "RGB"
-        return Image.frombytes(mode, self.size, self.data, "zip", mode)
-
-
-def any_png(data: bytes) -> EncodedImage:
-    if (header := _BARE_PNG.match(data)) and zlib.crc32(data[12:29]).to_bytes(4) == data[29:33]:
-        end = header.end() + int.from_bytes(header["length"])
-        if data.startswith(b"IEND", end + 8) and data.find(b"eXIf", end) < 0:
-            return _BarePng(header, data[header.end() : end])
-    return Png(data)
