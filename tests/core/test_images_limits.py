@@ -240,8 +240,10 @@ def test_only_the_hosts_own_warnings_get_through():
     data = png(1, 1, 8, 0, [b"\7"], acTL=bytes(8))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        filters = list(warnings.filters)
         assert np.all(seen(data) == 7)
         assert not caught
+        assert warnings.filters == filters
         Image.open(io.BytesIO(data))
         assert "Invalid APNG" in str(caught[0].message)
 

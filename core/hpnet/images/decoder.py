@@ -13,12 +13,12 @@ from PIL import Image
 
 from hpnet.images import colour, orientation
 from hpnet.images.encoded import Bmp, EncodedImage, Gif, Webp
+from hpnet.images.failures import as_image_errors
 from hpnet.images.formats import identify
 from hpnet.images.heif import Avif, Heic
 from hpnet.images.jpeg import Jpeg
 from hpnet.images.orientation import Box
 from hpnet.images.png import Png
-from hpnet.images.reading import Reading
 from hpnet.images.resize import resize
 from hpnet.images.tiff import Tiff
 from hpnet.preprocess import Levels, Preprocess
@@ -71,7 +71,7 @@ class Decoded:
         self._name, self._wanted = identify(data).name, wanted
         self._made: dict[Preprocess, Pixels] = {}
         self._put_off: dict[Preprocess, Callable[[], Pixels]] = {}
-        with Reading(self._name):
+        with as_image_errors(self._name):
             file = _BY_FORMAT[self._name](data)
             frames: dict[tuple[int, Levels | None], Image.Image] = {}
             for way in dict.fromkeys(wanted):
@@ -93,7 +93,7 @@ class Decoded:
     def __getitem__(self, index: int) -> Pixels:
         way = self._wanted[index]
         if self._put_off and (make := self._put_off.pop(way, None)):
-            with Reading(self._name):
+            with as_image_errors(self._name):
                 self._made[way] = make()
         return self._made[way]
 
@@ -110,7 +110,7 @@ def _pixels(
 def picture(data: bytes, longest: int, levels: Levels | None = None) -> Image.Image:
     """The whole upright frame in sRGB, with no side above `longest` and no metadata."""
     name = identify(data).name
-    with Reading(name):
+    with as_image_errors(name):
         file = _BY_FORMAT[name](data)
         size = _within(file.size, longest)
         reduction = _reduction(file, size)
@@ -129,7 +129,7 @@ def inspect(data: bytes, longest: int = 1600) -> Header:
     to half that, besides their own arrays.
     """
     name = identify(data).name
-    with Reading(name):
+    with as_image_errors(name):
         file = _BY_FORMAT[name](data)
         return Header(name, *file.size, file.grey, file.deep, _memory(file, longest))
 
@@ -140,7 +140,7 @@ def extremes(data: bytes) -> Levels | None:
     None for an image of 8 bits, which is not decoded, and for one without a finite sample.
     """
     name = identify(data).name
-    with Reading(name):
+    with as_image_errors(name):
         file = _BY_FORMAT[name](data)
         return file.samples().extremes() if file.deep else None
 

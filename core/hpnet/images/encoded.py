@@ -9,7 +9,7 @@ import struct
 from PIL import BmpImagePlugin, GifImagePlugin, Image
 
 from hpnet.images import colour, depth, formats, orientation
-from hpnet.images.reading import Whole
+from hpnet.images.failures import StrictStream
 from hpnet.preprocess import Levels
 
 
@@ -62,7 +62,7 @@ class Bmp(EncodedImage):
     codec_bytes = 2  # Where it is run-length coded.
 
     def open(self) -> Image.Image:
-        return BmpImagePlugin.BmpImageFile(Whole(self.data))
+        return BmpImagePlugin.BmpImageFile(StrictStream(self.data))
 
     def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         image = self.open()
@@ -86,7 +86,7 @@ class Gif(EncodedImage):
                     at += data[at] + 1
             at += 1
         formats.check_pixels(*struct.unpack_from("<HH", data, 6))
-        return GifImagePlugin.GifImageFile(Whole(bytes(data)))
+        return GifImagePlugin.GifImageFile(StrictStream(bytes(data)))
 
 
 class Webp(EncodedImage):
@@ -95,4 +95,4 @@ class Webp(EncodedImage):
     def open(self) -> Image.Image:
         from PIL.WebPImagePlugin import WebPImageFile
 
-        return WebPImageFile(Whole(self.data))
+        return WebPImageFile(StrictStream(self.data))

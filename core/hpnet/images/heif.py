@@ -10,7 +10,7 @@ from PIL import Image
 from hpnet.errors import ImageError
 from hpnet.images import colour, formats
 from hpnet.images.encoded import EncodedImage
-from hpnet.images.reading import TRUNCATED, Whole
+from hpnet.images.failures import TRUNCATED, StrictStream
 from hpnet.preprocess import Levels
 
 _EXIF_ITEM = re.compile(rb"(infe(?:\x02.{7}|\x03.{9}))Exif", re.DOTALL)
@@ -30,7 +30,7 @@ class Avif(EncodedImage):
     def open(self) -> Image.Image:
         from PIL.AvifImagePlugin import AvifImageFile
 
-        return AvifImageFile(Whole(self.data))
+        return AvifImageFile(StrictStream(self.data))
 
     def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         if self.size[0] * self.size[1] <= _MOST_FOR_PILLOW:

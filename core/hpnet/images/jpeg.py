@@ -8,7 +8,7 @@ from PIL import Image, JpegImagePlugin
 from hpnet.errors import ImageError
 from hpnet.images import colour, formats, orientation
 from hpnet.images.encoded import EncodedImage
-from hpnet.images.reading import TRUNCATED, Whole
+from hpnet.images.failures import TRUNCATED, StrictStream
 from hpnet.preprocess import Levels
 
 _MARKER = re.compile(rb"\xff[\xc0-\xc7\xc9-\xcf\xda-\xef\xfe]")
@@ -63,7 +63,7 @@ class Jpeg(EncodedImage):
         data = b"".join((self._tables, memoryview(self.data)[self._scan :]))
         if self._huge:
             return self._load_huge(data, reduction)
-        image = JpegImagePlugin.JpegImageFile(Whole(data))
+        image = JpegImagePlugin.JpegImageFile(StrictStream(data))
         if reduction > 1:
             image.draft(None, (image.width // reduction, image.height // reduction))
         image.load()

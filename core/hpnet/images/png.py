@@ -8,7 +8,7 @@ from PIL import Image, PngImagePlugin
 from hpnet.images import colour, orientation
 from hpnet.images.depth import Samples
 from hpnet.images.encoded import EncodedImage
-from hpnet.images.reading import Whole
+from hpnet.images.failures import StrictStream
 from hpnet.preprocess import Levels
 
 _GREY, _RGB, _GREY_ALPHA = 0, 2, 4
@@ -37,7 +37,7 @@ class Png(EncodedImage):
             self.orientation = orientation.from_exif(exif)
 
     def open(self) -> Image.Image:
-        return PngImagePlugin.PngImageFile(Whole(self.data))
+        return PngImagePlugin.PngImageFile(StrictStream(self.data))
 
     def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         # Pillow would compare a 16-bit transparent colour with 8-bit pixels.

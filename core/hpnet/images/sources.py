@@ -10,9 +10,9 @@ from PIL import Image, ImageFile, TiffImagePlugin
 
 from hpnet.errors import ImageError
 from hpnet.images import colour, depth, orientation
+from hpnet.images.failures import as_image_errors
 from hpnet.images.formats import FORMATS, MAX_BYTES, check_bytes
 from hpnet.images.jpeg import Jpeg
-from hpnet.images.reading import Reading
 
 
 def read(source: bytes | str | os.PathLike[str] | Image.Image | np.ndarray) -> bytes:
@@ -32,7 +32,7 @@ def read(source: bytes | str | os.PathLike[str] | Image.Image | np.ndarray) -> b
             f"A {type(source).__name__} is not an image. "
             "Pass bytes, a path, a PIL image or a NumPy array."
         )
-    with Reading("PIL"):
+    with as_image_errors("PIL"):
         return _undecoded(source) or _encode(source)
 
 

@@ -9,7 +9,7 @@ from hpnet.images import colour, formats, orientation
 from hpnet.images.depth import Samples
 from hpnet.images.directory import Directory
 from hpnet.images.encoded import EncodedImage
-from hpnet.images.reading import Whole
+from hpnet.images.failures import StrictStream
 from hpnet.preprocess import Levels
 
 _NEEDED = {
@@ -45,7 +45,7 @@ class Tiff(EncodedImage):
         self.working_memory += stored * max(file.width * file.height, tile[0] * tile[1])
 
     def open(self) -> TiffImageFile:
-        return TiffImageFile(Whole(self.data))
+        return TiffImageFile(StrictStream(self.data))
 
     def load(self, reduction: int, levels: Levels | None) -> Image.Image:
         if self._bits == 12 and not levels:
