@@ -42,7 +42,7 @@ def train(
     ] = None,
     preprocess: Annotated[
         Path | None,
-        Option(metavar="FILE", help="JSON: what an ONNX file doesn't say of its input."),
+        Option(metavar="FILE", help="JSON: what an ONNX file doesn't say itself."),
     ] = None,
     blend: Annotated[
         bool, Option("--blend", help="Let the HP-Net change a wrapped classifier's answers.")

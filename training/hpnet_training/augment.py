@@ -31,7 +31,7 @@ def vary_photo(
         kept = random.uniform(1 - _SLIVER, 1, 2)
     size = np.rint(kept * photo.size).clip(min=1).astype(int)
     corner = random.integers(photo.size - size + 1)
-    photo = photo.crop((*corner, *(corner + size)))
+    photo = photo.crop((*corner.tolist(), *(corner + size).tolist()))
     if paper and random.random() < 0.5:
         photo = photo.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
     buffer = io.BytesIO()
