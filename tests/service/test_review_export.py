@@ -1,5 +1,6 @@
 import csv
 import io
+import shlex
 
 import numpy as np
 import pytest
@@ -173,6 +174,8 @@ def test_skipped_and_expired_audits_are_exported_as_errors(start, run, tmp_path,
     figures = evaluate(model, model.resolve(Intent(threshold=0.99)), out / "audits").figures()
     assert (figures.accepted, figures.unknown_labels) == (4, 3)
     assert figures.errors >= 3
+    trained = datasets.load(own_data(tmp_path), reviewed=[out / "audits"])
+    assert set(trained.classes) == {"cat", "class0", "class1"}
     assert "Purged 4 " in run("review", "purge")
 
 
@@ -239,3 +242,18 @@ def test_audits_are_added_to_calibration_until_an_alarm_and_then_replace_it(star
     assert status(server)["alarm"]["on"]
     server.admin.post("/admin/review/alarm/acknowledge")
     assert "audits --out" in run("review", "export", "--out", tmp_path / "broken")
+
+
+def test_the_printed_command_adds_the_audits_to_the_calibration_images(
+    start, run, tmp_path, bundle
+):
+    server = start(audit_rate=1)
+    audit(server, 0, 1)
+    Reviewer(server).act("skip", Reviewer(server).claim())
+    Reviewer(server).label_all("cat")
+    said = run("review", "export", "--out", tmp_path / "my export")
+    [command] = [shlex.split(line) for line in said.splitlines() if "hpnet calibrate" in line]
+    paths = {"BUNDLE": bundle, "BUNDLE2": tmp_path / "next"}
+    run(*(paths.get(word, word) for word in command[1:]))
+    old, new = (Bundle.open(path).evidence("float32").calibration for path in paths.values())
+    assert sorted(new.labels[len(old) :]) == [-1, toy.CLASSES.index("cat")]
