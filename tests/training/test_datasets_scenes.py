@@ -83,3 +83,21 @@ def test_a_burst_with_one_wrong_label_is_a_conflict(tmp_path):
     fill(tmp_path, range(10, 70), ("good", "defect"), make=photo)
     data = load(film(tmp_path, range(100, 122), flawed=[100]))
     assert [len(conflict) for conflict in data.conflicts] == [22]
+
+
+def test_a_resized_copy_of_a_frame_stays_with_it(tmp_path):
+    before = load(film(tmp_path, range(FRAMES), flawed=[7, 8]))
+    for sample in before.calibration[:5]:
+        small = Image.open(tmp_path / sample.name).resize((96, 72))
+        save(tmp_path / f"{sample.name}.small.jpg", small, quality=90)
+    assert split_of(load(tmp_path)) == split_of(before)
+
+
+def test_a_reviewed_copy_of_a_calibration_frame_is_left_out_and_fresh_frames_train(tmp_path):
+    before = load(root := film(tmp_path / "data", range(FRAMES), flawed=[7, 8]))
+    export = film(tmp_path / "export", range(100, 105), flawed=[100])
+    hard = Image.open(root / before.calibration[0].name)
+    save(export / "good/again.jpg", hard.resize((96, 72)), quality=90)
+    data = load(root, reviewed=[export])
+    assert (data.calibration, data.reviewed.sum()) == (before.calibration, 5)
+    assert noted(data, "1 reviewed image", "again.jpg")

@@ -51,19 +51,24 @@ def look_alikes(rows: Provenance) -> Ids:
         return ids
     prints = rows.fingerprints[known]
     for pairs in _similar(prints, _BUSY_FLIPS, _ORDERS, _NEIGHBOURS):
-        ids = _join(ids, *known[pairs])
+        ids = join(ids, *known[pairs])
     for other in turned(prints):
         both = np.concatenate([prints, other])
         for pairs in _similar(both, _TURNED_FLIPS, _TURNED_ORDERS, _TURNED_NEIGHBOURS):
-            ids = _join(ids, *known[pairs % len(known)])
+            ids = join(ids, *known[pairs % len(known)])
     return ids
+
+
+def scenes_of(rows: Provenance, alike: Ids) -> Ids:
+    """The number of each row's look-alikes if one of them is marked as a scene's, or else -1."""
+    return np.where(touching(alike, rows.fingerprints[:, SCENE] == 1), alike, -1)
 
 
 def settle(rows: Provenance, alike: Ids) -> tuple[Ids, Ids]:
     """Pictures and families. Among the look-alikes of a scene, only equal files are one picture."""
     files = np.unique(rows.digests, return_inverse=True)[1]
-    scene = touching(alike, rows.fingerprints[:, SCENE] == 1)
-    pictures = np.unique(np.where(scene, len(alike) + files, alike), return_inverse=True)[1]
+    apart = np.where(scenes_of(rows, alike) >= 0, len(alike) + files, alike)
+    pictures = np.unique(apart, return_inverse=True)[1]
     return pictures, join_equal(pictures, rows.groups)
 
 
@@ -72,7 +77,7 @@ def join_equal(ids: Ids, keys: NDArray[np.uint64]) -> Ids:
     rows = np.flatnonzero(keys)
     rows = rows[np.argsort(keys[rows])]
     same = keys[rows[1:]] == keys[rows[:-1]]
-    return _join(ids, rows[1:][same], rows[:-1][same])
+    return join(ids, rows[1:][same], rows[:-1][same])
 
 
 def firsts(ids: NDArray[Any], *keys: NDArray[Any]) -> Ids:
@@ -117,7 +122,7 @@ def _alike(apart: NDArray[np.uint8], a: Prints, b: Prints) -> NDArray[np.bool_]:
     return np.asarray((apart <= allowed) & ((detail >= _BUSY) | (tint_gap <= _MAX_TINT_GAP)))
 
 
-def _join(ids: Ids, a: Ids, b: Ids) -> Ids:
+def join(ids: Ids, a: Ids, b: Ids) -> Ids:
     """Give rows a[i] and b[i] one id."""
     if (ids[a] == ids[b]).all():
         return ids

@@ -13,7 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpnet.provenance import Provenance, Split
-from hpnet_training.datasets.duplicates import Ids, join_equal, relate, touching
+from hpnet_training.datasets.duplicates import (
+    Ids,
+    join,
+    join_equal,
+    look_alikes,
+    scenes_of,
+    settle,
+    touching,
+)
+from hpnet_training.datasets.grain import copies_in_scenes, of_odd_size
 from hpnet_training.datasets.groups import find_groups
 from hpnet_training.datasets.notes import count, some
 from hpnet_training.datasets.samples import Listing
@@ -51,7 +60,13 @@ def add_reviewed(
 
     placed = replace(found.identity, splits=np.concatenate([splits, extra.identity.splits]))
     rows = Provenance.of([placed] if previous is None else [placed, previous])
-    pictures, families = relate([rows])
+    alike = look_alikes(rows)
+    scenes = scenes_of(rows, alike)[: len(keys)]
+    suspects = np.pad(
+        of_odd_size(own.found, scenes[:size]), (0, len(keys) - size), constant_values=True
+    )
+    copies = copies_in_scenes(found, scenes, suspects)
+    pictures, families = (join(ids, *copies) for ids in settle(rows, alike))
     families = join_equal(families, np.pad(keys, (0, len(families) - len(keys))))
 
     usable = np.arange(size, len(keys))

@@ -46,7 +46,8 @@ def in_scenes(rows: Provenance, alike: Ids, labels: Sequence[str]) -> Bools:
     if 2 * sizes[scene & long].sum() > sizes[long].sum():  # a camera that has seen no defect yet
         scene |= long
 
-    several = (sizes > 1) & ~_resized(rows.fingerprints, alike, sets)
+    # A picture and its resized copies differ in size, and one camera's frames don't.
+    several = sizes > np.maximum(_pixel_sizes(rows.fingerprints, alike, sets), 1)
     crowded = _crowded(rows, alike, several & ~scene, scene)
     if scene.any() or lost > 0.1 or (crowded & (long | (dissent > 0))).sum() >= _CROWD:
         scene |= crowded
@@ -77,11 +78,11 @@ def _dominant(sizes: Ids) -> Bools:
     return np.asarray((10 * sizes > sizes.sum()) & (long if usual else sizes >= _VERY_LONG))
 
 
-def _resized(prints: Prints, alike: Ids, sets: int) -> Bools:
-    """Sets whose files differ in size. One camera's frames don't."""
+def _pixel_sizes(prints: Prints, alike: Ids, sets: int) -> Ids:
+    """How many different sizes the files of each set are known to have."""
     size = np.ascontiguousarray(prints[:, SIZE]).view(np.uint16).ravel()
     pairs = np.unique(np.stack([alike, size])[:, size != 0], axis=1)
-    return np.bincount(pairs[0], minlength=sets) > 1
+    return np.bincount(pairs[0], minlength=sets)
 
 
 def _crowded(rows: Provenance, alike: Ids, asked: Bools, scene: Bools) -> Bools:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from hpnet.errors import DatasetError
 from hpnet.provenance import Provenance
-from hpnet_training.datasets.duplicates import Ids, firsts, look_alikes, settle
+from hpnet_training.datasets.duplicates import Ids, firsts, join, look_alikes, scenes_of, settle
 from hpnet_training.datasets.fingerprints import SCENE
+from hpnet_training.datasets.grain import copies_in_scenes, of_odd_size
 from hpnet_training.datasets.groups import find_groups
 from hpnet_training.datasets.notes import about_files
 from hpnet_training.datasets.samples import Listing, Sample
@@ -73,10 +74,11 @@ def survey(path: Path, listing: Listing, seen: Provenance | None, group_by: str 
     if frames := int(scene[:size].sum()):
         listing.notes.append(
             f"{frames:,} of the images look much like others, as from a fixed camera. Each counts "
-            "on its own, and only identical files are duplicates. If several show one object, "
-            "give them one group."
+            "on its own. If several show one object, give them one group."
         )
-    pictures, families = settle(rows, alike)
+    scenes = scenes_of(rows, alike)[:size]
+    copies = copies_in_scenes(found, scenes, of_odd_size(found, scenes))
+    pictures, families = (join(ids, *copies) for ids in settle(rows, alike))
 
     earlier = np.full(len(families), UNSPLIT, np.uint8)
     # The least split wins: once trained on, always trained on.
