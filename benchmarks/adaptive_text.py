@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC, LinearSVC
 
-from hpnet.routing import choose, mean_cost, price_for
+from hpnet.policy.routing import choose, mean_cost, price_for
 from hpnet_training.heads.chooser import HARD_WEIGHT, Chooser, pseudo_labels
 
 COSTS = (0.0, 1.0)

@@ -7,7 +7,7 @@ import argparse
 
 import numpy as np
 
-from hpnet_service.review.alarm import fires_at
+from hpnet_service.audits.alarm import fires_at
 
 TARGET = 0.02
 

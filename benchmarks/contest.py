@@ -13,12 +13,13 @@ import numpy as np
 import uvloop
 
 import servers
-from hpnet import Predictor, policy
-from hpnet.bundle import Bundle
+from hpnet import Predictor
+from hpnet.bundle.files import Bundle
 from hpnet.errors import Uncertifiable
-from hpnet.intent import Change
-from hpnet.model import Model
-from hpnet.runtime import GPU_BATCHES, served_on
+from hpnet.inference.model import Model
+from hpnet.inference.runtime import FIXED_BATCHES, served_on
+from hpnet.policy import resolving
+from hpnet.policy.intent import Intent
 from load import ClosedLoop, post
 from servers import CORES, PEERS, Window, latencies
 
@@ -29,7 +30,7 @@ QUEUE_OFF = {"HPNET_REVIEW": "off"}
 _CLIENTS_A_CORE = {PHOTOS: 8, LARGE: 8, TINY: 32}
 _PEER_BATCH = 16
 """For tiny images and GPUs: on photos a CPU gains little from a batch, and latency suffers."""
-_GPU_CLIENTS = 4 * GPU_BATCHES[-1]
+_GPU_CLIENTS = 4 * FIXED_BATCHES["cuda"][-1]
 """The least that keeps two full batches running while two more are decoded."""
 
 opened = cache(Bundle.open)
@@ -43,7 +44,7 @@ class Setup:
     path: Path
     precision: str
     device: str = "cpu"
-    change: Change = field(default_factory=Change)
+    change: Intent = field(default_factory=Intent)
     alone: bool = False
     """Only the costliest classifier, with no reject option."""
     queue: bool = True
@@ -73,9 +74,9 @@ def resolved(setup):
     intent = bundle.manifest.policy.updated(setup.change)
     facts = bundle.evidence(setup.precision), bundle.manifest.costs
     try:
-        return policy.resolve(intent, *facts)
+        return resolving.resolve(intent, *facts)
     except Uncertifiable:
-        return policy.resolve(intent.updated(Change(reject_rate=0.1)), *facts)
+        return resolving.resolve(intent.updated(Intent(reject_rate=0.1)), *facts)
 
 
 @dataclass

@@ -17,21 +17,22 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
+import onnxruntime as ort
 
 import servers
 import traffic
 from contest import PHOTOS, Result, Setup, measure, opened, resolved
-from hpnet import known_answers
-from hpnet.cores import parallel_map
-from hpnet.decision import Networks
 from hpnet.errors import HpnetError
-from hpnet.policy import rejects
-from hpnet.routing import choose
-from hpnet.runtime import GPU_BATCHES, open_session, served_on
+from hpnet.inference import known_answers
+from hpnet.inference.cores import parallel_map
+from hpnet.inference.networks import Networks
+from hpnet.inference.runtime import FIXED_BATCHES, served_on
+from hpnet.policy.resolving import rejects
+from hpnet.policy.routing import choose
 from hpnet_service.service import GPU_LANES
 from hpnet_training import datasets
-from hpnet_training.calibration import for_validation
-from hpnet_training.recording import labels_of
+from hpnet_training.bundling.records import labels_of
+from hpnet_training.calibrate import for_validation
 from runs import print_table
 from servers import CORES
 from serving import parse_with_load_options
@@ -39,13 +40,14 @@ from serving import parse_with_load_options
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 MOST_CHANGED = 0.005
 """Rounding differs between batch sizes, which moves an image that lies on a boundary."""
-BATCH = GPU_BATCHES[-1]
+BATCH = FIXED_BATCHES["cuda"][-1]
 
 
 def networks_of(setup):
-    """With a GPU's batch sizes and IO binding, on either device."""
+    """With a GPU's batch sizes, on either device."""
+    FIXED_BATCHES["cpu"] = FIXED_BATCHES["cuda"]
     bundle = opened(setup.path)
-    return Networks(bundle.manifest, bundle.read, setup.precision, setup.device, 1, GPU_BATCHES)
+    return Networks(bundle.manifest, bundle.read, setup.precision, setup.device)
 
 
 def calibration_images(bundle, data):
@@ -66,7 +68,9 @@ def calibration_images(bundle, data):
 def profile(model, device, feed):
     """ONNX Runtime's account of each node that a run executed, those inside loops too."""
     with tempfile.TemporaryDirectory() as folder:
-        session = open_session(model, device, profile=f"{folder}/profile")
+        options = ort.SessionOptions()
+        options.enable_profiling, options.profile_file_prefix = True, f"{folder}/profile"
+        session = ort.InferenceSession(model, options, providers=[PROVIDERS[device]])
         session.run(None, {each.name: feed[each.name] for each in session.get_inputs()})
         events = json.loads(Path(session.end_profiling()).read_text())
     return [event["args"] for event in events if event["name"].endswith("_kernel_time")]

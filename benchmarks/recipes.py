@@ -17,16 +17,16 @@ from scipy.stats import binomtest, gmean
 
 from frames import empty_frames
 from hpnet import Predictor, certificate
-from hpnet.cores import batched, parallel_map
-from hpnet.decision import record
 from hpnet.errors import Uncertifiable
-from hpnet.intent import Change
-from hpnet.model import Model
-from hpnet.records import Records
-from hpnet.routing import choose, price_for
+from hpnet.inference.cores import batched, parallel_map
+from hpnet.inference.decision import record
+from hpnet.inference.model import Model
+from hpnet.policy.intent import Intent
+from hpnet.policy.records import Records
+from hpnet.policy.routing import choose, price_for
 from hpnet_training import datasets
+from hpnet_training.bundling.records import labels_of
 from hpnet_training.figures import aurc, max_softmax
-from hpnet_training.recording import labels_of
 from runs import print_table, trained, with_test_split
 
 TARGETS = (0.01, 0.02, 0.05)
@@ -101,7 +101,7 @@ def stress(model, dataset, strangers):
     try:
         predictor = Predictor(model, model.resolve(intent))
     except Uncertifiable:
-        predictor = Predictor(model, model.resolve(intent.updated(Change(reject_rate=0.1))))
+        predictor = Predictor(model, model.resolve(intent.updated(Intent(reject_rate=0.1))))
 
     def reasons(images):
         return dict(Counter(each.reason or "accepted" for each in predictor.predict_many(images)))

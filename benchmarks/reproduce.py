@@ -18,10 +18,10 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from hpnet.errors import HpnetError
-from hpnet.model import Model
-from hpnet.routing import choose, price_for
+from hpnet.inference.model import Model
+from hpnet.policy.routing import choose, price_for
+from hpnet_training.bundling.records import record_samples
 from hpnet_training.progress import say
-from hpnet_training.recording import record_samples
 from hpnet_training.run import Run
 from paper import data, report
 from paper.experiments import DEFAULT, EXPERIMENTS, SCHEDULES

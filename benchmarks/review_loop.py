@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx2
 
 from hpnet import Client
-from hpnet_service.server import running
+from hpnet_service.process.server import running
 from hpnet_service.settings import Settings
 from hpnet_training import datasets
 from runs import HPNET, print_table, trained

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from hpnet.bundle import pack
+from hpnet.bundle.files import pack
 from hpnet.errors import Uncertifiable
-from hpnet.intent import Intent
-from hpnet.model import Model
-from hpnet.policy import rejects
-from hpnet.records import Records
-from hpnet.routing import choose, price_for
+from hpnet.inference.model import Model
+from hpnet.policy.intent import Intent
+from hpnet.policy.records import Records
+from hpnet.policy.resolving import rejects
+from hpnet.policy.routing import choose, price_for
 from hpnet_training import datasets
-from hpnet_training.recording import record_samples
+from hpnet_training.bundling.records import record_samples
 from runs import print_table, trained, with_test_split
 
 BUDGETS = (0.2, 0.3, 0.4, 0.6, 1.0)

@@ -20,7 +20,7 @@ import psutil
 from numpy import percentile
 from prometheus_client.parser import text_string_to_metric_families
 
-from hpnet.cores import usable_cores
+from hpnet.inference.cores import usable_cores
 from load import Reply
 from runs import HPNET
 

@@ -21,8 +21,8 @@ import servers
 import traffic
 from contest import LARGE, LONE, PHOTOS, ROUNDS, TINY, Result, Setup, measure, opened, resolved
 from hpnet.errors import DeviceError
-from hpnet.intent import Change
-from hpnet.runtime import pick_device, served_on
+from hpnet.inference.runtime import pick_device, served_on
+from hpnet.policy.intent import Intent
 from runs import print_table
 from servers import CORES, PEERS, latencies
 
@@ -139,7 +139,7 @@ class Comparisons:
         yield f"{what} the quickest peer", f"{gap:+.2f} ms ({best})", "0 or less", gap <= 0
 
     def queue(self):
-        on = replace(self._ours("default"), change=Change(reject_rate=0.1))
+        on = replace(self._ours("default"), change=Intent(reject_rate=0.1))
         off = replace(on, queue=False)
         yield _on(PHOTOS, on, off)
         what = "The queue on against off, at 10% rejection"
@@ -164,7 +164,7 @@ class Comparisons:
 
     def _ladder(self, ours):
         unrouted = (
-            ours if resolved(ours).intent.budget == 1 else replace(ours, change=Change(budget=1))
+            ours if resolved(ours).intent.budget == 1 else replace(ours, change=Intent(budget=1))
         )
         floats = replace(unrouted, precision="float32")
         return [self._peers(floats)[-1], floats, unrouted, ours]

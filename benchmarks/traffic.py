@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from hpnet.cores import parallel_map
-from hpnet.provenance import Split
+from hpnet.bundle.provenance import Split
+from hpnet.inference.cores import parallel_map
 from hpnet_training.datasets.sources import list_images
 
 _CAMERA = (4000, 3000)

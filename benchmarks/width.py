@@ -25,8 +25,8 @@ from playwright.sync_api import sync_playwright
 import servers
 import traffic
 from hpnet import Client, Predictor
-from hpnet.cores import batched
-from hpnet_service.shelf import starter
+from hpnet.inference.cores import batched
+from hpnet_service.models.catalogue import starter
 from hpnet_training import datasets
 from runs import HPNET, print_table
 

@@ -3,16 +3,16 @@
 import base64
 from contextlib import closing, contextmanager
 
-from hpnet_service.database import Database
 from hpnet_service.metrics import Metrics
+from hpnet_service.models.active import ActiveModel
 from hpnet_service.review import reviewers
 from hpnet_service.review.admission import admit
 from hpnet_service.review.intake import Intake
 from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.review.store import Store
 from hpnet_service.review.traffic import Traffic
-from hpnet_service.serving import Serving
 from hpnet_service.settings import Settings
+from hpnet_service.storage.database import Database
 from serving import TOKEN
 
 
@@ -54,7 +54,7 @@ class Worker:
         self.store, self.traffic = store, Traffic(store.database)
         self.intake = Intake(store, ReviewMetrics(Metrics(None)))
         policy = policy or model.resolve(model.bundle.manifest.policy)
-        self.serving = Serving(model, policy, 1)
+        self.serving = ActiveModel(model, policy, 1)
 
     def serve(self, images):
         """Returns how many were stored for audit."""

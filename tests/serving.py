@@ -22,9 +22,9 @@ from pathlib import Path
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
-from hpnet_service.server import running
+from hpnet_service.models.startup import start
+from hpnet_service.process.server import running
 from hpnet_service.settings import Settings
-from hpnet_service.startup import start
 
 TOKEN = "admin-token-of-the-tests"
 HPNET = [sys.executable, "-c", "from hpnet_cli.main import main; main()"]

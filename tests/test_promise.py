@@ -12,15 +12,15 @@ import numpy as np
 from PIL import Image
 
 import toy
-from hpnet import policy
 from hpnet.errors import Uncertifiable
-from hpnet.intent import Intent
-from hpnet.records import Evidence, Records
+from hpnet.policy import resolving
+from hpnet.policy.intent import Intent
+from hpnet.policy.records import Evidence, Records
 from hpnet_service.review import leases
 from hpnet_service.review.documents import LeasedChoice
 from hpnet_service.review.export import export
 from hpnet_training import datasets
-from hpnet_training.recording import labels_of
+from hpnet_training.bundling.records import labels_of
 from reviewing import classify_all, stored
 from serving import eventually, serve
 
@@ -117,7 +117,9 @@ def retrained(kinds, labels, random):
 
 def outcome(validation, calibration):
     try:
-        served = policy.resolve(Intent(target_error=TARGET), Evidence(validation, calibration), [1])
+        served = resolving.resolve(
+            Intent(target_error=TARGET), Evidence(validation, calibration), [1]
+        )
     except Uncertifiable:
         return "refused"
     return "broken" if true_error(served.threshold) > TARGET else "kept"

@@ -11,13 +11,13 @@ import numpy as np
 import onnx
 from PIL import Image
 
-from hpnet.decision import Networks
-from hpnet.intent import Intent
-from hpnet.manifest import Manifest, Route, Stage
-from hpnet.preprocess import Preprocess
-from hpnet.provenance import Provenance
-from hpnet.records import Evidence
-from hpnet_training.sealing import seal
+from hpnet.bundle.manifest import Manifest, Route, Stage
+from hpnet.bundle.provenance import Provenance
+from hpnet.images.preprocess import Preprocess
+from hpnet.inference.networks import Networks
+from hpnet.policy.intent import DEFAULT, Intent
+from hpnet.policy.records import Evidence
+from hpnet_training.bundling import writing
 
 CLASSES = ("cat", "dog", "bird")
 _HEADER = '<ir_version: 10, opset_import: ["" : 20]>'
@@ -98,7 +98,7 @@ def write_bundle(path, *, classes=CLASSES, policy=None, size=2000, seed=0, **man
         hpnet=Stage(**stage("hpnet")),
         routes=(Route(**stage("cheap"), cost=0), Route(**stage("costly"), cost=1)),
         precisions=precisions,
-        policy=policy or Intent(threshold=0.5),
+        policy=DEFAULT.updated(policy or Intent(threshold=0.5)),
         **manifest_fields,
     )
     networks = Networks(manifest, graphs.__getitem__, "float32")
@@ -113,7 +113,7 @@ def write_bundle(path, *, classes=CLASSES, policy=None, size=2000, seed=0, **man
     evidence = dict.fromkeys(precisions, Evidence(records(), records()))
     none = np.zeros(0, np.uint64)
     provenance = Provenance(none, np.zeros(0, np.uint8), np.zeros((0, 32), np.uint8), none)
-    return seal(path, manifest, graphs, evidence, provenance).path
+    return writing.write_bundle(path, manifest, graphs, evidence, provenance).path
 
 
 def shifted(graph, output, amount):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from timm.data import ImageNetInfo
 
+from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
-from hpnet.provenance import Split
 from hpnet_training.datasets.samples import Files, Sample
 from hpnet_training.datasets.sources import list_images
 

@@ -5,10 +5,11 @@ import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-from hpnet_training.batches import Images
-from hpnet_training.loop import Phase, fit, infer
-from hpnet_training.losses import classifier_loss, hardness_loss
-from hpnet_training.networks import build_trunk
+from hpnet_training.bundling.records import labels_of
+from hpnet_training.fitting.batches import Images
+from hpnet_training.fitting.loop import Phase, fit, infer
+from hpnet_training.fitting.losses import classifier_loss, hardness_loss
+from hpnet_training.networks.trunks import build_trunk
 from hpnet_training.recipes.paper import (
     hardness_head,
     make_realistic,
@@ -16,7 +17,6 @@ from hpnet_training.recipes.paper import (
     standardise,
     train_jointly,
 )
-from hpnet_training.recording import labels_of
 
 
 def conduct(experiment, data, run):

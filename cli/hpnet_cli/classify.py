@@ -46,7 +46,7 @@ def classify(
 
 
 def _files(paths: list[Path]) -> Iterator[Path]:
-    from hpnet_training.datasets.folders import image_files
+    from hpnet_training.datasets.files.folders import image_files
 
     for path in paths:
         # A folder without images gets an error line, as a file that can't be read does.

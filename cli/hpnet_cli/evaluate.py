@@ -8,7 +8,7 @@ from typer import Exit, Option
 from hpnet_cli import options
 
 if TYPE_CHECKING:
-    from hpnet_training.evaluation import Evaluation
+    from hpnet_training.evaluate import Evaluation
 
 
 def evaluate(
@@ -24,13 +24,13 @@ def evaluate(
     device: options.Device = "auto",
 ) -> None:
     """Measure a bundle on labelled images. Exits 1 if they contradict its promise."""
-    from hpnet.intent import Change
-    from hpnet.model import Model
-    from hpnet_training import evaluation
+    from hpnet.inference.model import Model
+    from hpnet.policy.intent import Intent
+    from hpnet_training.evaluate import evaluate
     from hpnet_training.progress import say
     from hpnet_training.verdict import STAND_IN, starting_policy
 
-    change = Change.parse(
+    change = Intent.parse(
         target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
     )
     model = Model.load(bundle, device)
@@ -39,7 +39,7 @@ def evaluate(
         raise refusal
     if refusal:
         say(f"{refusal}\n{STAND_IN}")
-    result = evaluation.evaluate(model, policy, data, group_by)
+    result = evaluate(model, policy, data, group_by)
     show(result, json, report)
     raise Exit(result.figures().contradicted)
 

@@ -1,4 +1,4 @@
-"""Arguments that several subcommands share. Rates stay text until `hpnet.intent` reads them."""
+"""Arguments that several subcommands share. Rates stay text until `Intent.parse` reads them."""
 
 from pathlib import Path
 from typing import Annotated

@@ -27,9 +27,9 @@ Name = Annotated[str, Argument(metavar="NAME", help="Recorded with each of their
 @contextmanager
 def _store(data_dir: Path | None, create: bool = False) -> Iterator["Store"]:
     from hpnet.errors import HpnetError
-    from hpnet_service.database import FILE, Database
     from hpnet_service.review.store import Store
     from hpnet_service.settings import Settings
+    from hpnet_service.storage.database import FILE, Database
 
     settings = Settings.load(data_dir=data_dir)
     if not settings.database_url and not (settings.data_dir / FILE).exists():

@@ -42,7 +42,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve a bundle over HTTP. Each option is also a variable, such as HPNET_PORT."""
-    from hpnet_service import server
+    from hpnet_service.process import server
     from hpnet_service.settings import Settings
 
     others = {

@@ -72,13 +72,13 @@ def train(
             f"checkout run `{install} '.[train]'`, or add [train] to what you installed from: "
             "`'hpnet[train] @ URL'`."
         )
-    from hpnet.intent import Change
+    from hpnet.policy.intent import Intent
     from hpnet_training.config import Config
     from hpnet_training.datasets.samples import class_name
 
     config = Config(
         recipe=recipe,
-        policy=Change.parse(target_error=target_error, reject_rate=reject_rate, budget=budget),
+        policy=Intent.parse(target_error=target_error, reject_rate=reject_rate, budget=budget),
         classifiers=tuple(classifier or ()),
         hpnet=hpnet,
         size=size,
@@ -93,10 +93,10 @@ def train(
         seed=seed,
     )
     from hpnet_cli.evaluate import show
-    from hpnet_training import training
     from hpnet_training.progress import say
+    from hpnet_training.train import train
 
-    evaluation, refusal = training.train(
+    evaluation, refusal = train(
         data, out, config, device=device, reviewed=reviewed or (), keep_splits_of=keep_splits_of
     ).evaluate()
     say(f"Wrote the bundle {out}.")
@@ -119,14 +119,14 @@ def calibrate(
     device: options.Device = "auto",
 ) -> None:
     """Certify a bundle's networks again, on new labelled images or on this machine."""
-    from hpnet.intent import Change
-    from hpnet.model import Model
-    from hpnet.policy import percent
-    from hpnet_training import calibration
+    from hpnet.inference.model import Model
+    from hpnet.policy.intent import Intent
+    from hpnet.policy.resolving import percent
+    from hpnet_training.calibrate import calibrate
     from hpnet_training.verdict import starting_policy
 
-    change = Change.parse(target_error=target_error, reject_rate=reject_rate, budget=budget)
-    calibration.calibrate(bundle, data, out, change, device, add=add, group_by=group_by)
+    change = Intent.parse(target_error=target_error, reject_rate=reject_rate, budget=budget)
+    calibrate(bundle, data, out, change, device, add=add, group_by=group_by)
     policy, refusal = starting_policy(Model.load(out, device))
     if refusal:
         raise refusal

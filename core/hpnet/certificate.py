@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, betaincinv
 
-from hpnet.records import Bools, Floats, Ints
+from hpnet.arrays import Bools, Floats, Ints
 
 DELTA = 0.05
 BELOW_ONE = float(np.nextafter(np.float32(1), np.float32(0)))

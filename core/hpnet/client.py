@@ -11,12 +11,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from hpnet import errors
 from hpnet.answers import Answer
-from hpnet.cores import parallel_map
 from hpnet.errors import HpnetError, ImageError, Uncertifiable
 from hpnet.images import read
-from hpnet.images.formats import identify
-from hpnet.intent import Change
-from hpnet.wire import (
+from hpnet.images.formats.signatures import identify
+from hpnet.inference.cores import parallel_map
+from hpnet.policy.intent import Intent
+from hpnet.schemas import (
     PROBLEM_TYPE,
     Batch,
     ModelInfo,
@@ -118,7 +118,7 @@ class Client:
         if_version: int | None = None,
     ) -> PolicyState:
         """Change or preview the policy. With `if_version`, only if that one is still served."""
-        change = Change.parse(
+        change = Intent.parse(
             target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
         )
         body = self._send(

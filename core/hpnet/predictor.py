@@ -10,12 +10,12 @@ from PIL import Image
 
 from hpnet import images
 from hpnet.answers import Answer
-from hpnet.cores import parallel_map
-from hpnet.decision import Views
 from hpnet.errors import ImageError, Uncertifiable
-from hpnet.intent import Change
-from hpnet.model import Model
-from hpnet.policy import Policy
+from hpnet.inference.cores import parallel_map
+from hpnet.inference.model import Model
+from hpnet.inference.networks import Views
+from hpnet.policy.intent import Intent
+from hpnet.policy.resolving import Policy
 
 Source = bytes | str | os.PathLike[str] | Image.Image | NDArray[Any]
 
@@ -45,7 +45,7 @@ class Predictor:
         `threads` is how many cores one image may use. More shorten `predict` on large networks;
         `predict_many` is fastest with one, since it gives each core an image of its own.
         """
-        change = Change.parse(
+        change = Intent.parse(
             target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
         )
         model = Model.load(bundle, device or os.environ.get("HPNET_DEVICE") or "auto", threads)

@@ -9,9 +9,10 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from hpnet.errors import HpnetError
-from hpnet_service import openapi, problems
-from hpnet_service.front import Front
-from hpnet_service.routes import admin, classify, page, probes, results, review, review_admin, v2
+from hpnet_service import errors
+from hpnet_service.http import openapi
+from hpnet_service.http.middleware import Front
+from hpnet_service.http.routes import admin, classify, page, probes, queue, results, review, v2
 from hpnet_service.service import Service
 
 
@@ -24,7 +25,7 @@ def create_app(service: Service) -> Front:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    for routes in (classify, results, review, admin, review_admin, probes, v2, page):
+    for routes in (classify, results, review, admin, queue, probes, v2, page):
         app.include_router(routes.router)
     for kind in (HpnetError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _refuse)
@@ -34,10 +35,10 @@ def create_app(service: Service) -> Front:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        error = problems.invalid(error.errors())
+        error = errors.invalid(error.errors())
     elif isinstance(error.__cause__, UnicodeDecodeError):
-        error = problems.InvalidRequest("The body is not valid JSON.")
-    response = problems.respond(error, request.scope["path"])
+        error = errors.InvalidRequest("The body is not valid JSON.")
+    response = errors.respond(error, request.scope["path"])
     if response.status_code == 405:  # Starlette lists the methods of only the first matching route
         route = getattr(request.scope.get("route"), "path", None)
         if methods := request.app.openapi()["paths"].get(route):

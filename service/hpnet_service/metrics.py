@@ -17,8 +17,8 @@ from prometheus_client import (
 )
 
 from hpnet.answers import Reason
-from hpnet.decision import Decision
-from hpnet_service.serving import Serving
+from hpnet.inference.decision import Decision
+from hpnet_service.models.active import ActiveModel
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 _HARDNESS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
@@ -62,7 +62,7 @@ class Metrics:
             "model_info", "1 for the model served.", "livemax", "model", "device", "precision"
         )
         self._shown: Gauge | None = None
-        policy: dict[str, tuple[str, Callable[[Serving], float | None]]] = {
+        policy: dict[str, tuple[str, Callable[[ActiveModel], float | None]]] = {
             "threshold": ("Harder images are rejected.", lambda s: s.policy.threshold),
             "policy_version": ("The policy's version.", lambda s: s.version),
             "budget": ("The policy's budget.", lambda s: s.policy.intent.budget),
@@ -105,7 +105,7 @@ class Metrics:
         latency.observe(seconds)
         count.inc(images)
 
-    def decision(self, decision: Decision, serving: Serving) -> None:
+    def decision(self, decision: Decision, serving: ActiveModel) -> None:
         self._outcome[decision.reason].inc()
         self._hardness.observe(decision.hardness)
         for route in serving.model.bundle.manifest.routes:
@@ -114,7 +114,7 @@ class Metrics:
                 count.inc()
                 cost.inc(route.cost)
 
-    def serving(self, serving: Serving) -> None:
+    def serving(self, serving: ActiveModel) -> None:
         for gauge, of in self._policy:
             gauge.set(1 if (value := of(serving)) is None else value)
         model = serving.model

@@ -8,24 +8,24 @@ from contextlib import asynccontextmanager, suppress
 from starlette.requests import Request
 
 from hpnet.answers import Answer
-from hpnet.cores import usable_cores
-from hpnet.decision import Decision
 from hpnet.errors import BundleError, ImageError
 from hpnet.images import MAX_PIXELS
-from hpnet_service.auth import Access, Role
-from hpnet_service.bodies import Bodies
-from hpnet_service.database import Database
-from hpnet_service.ledger import Ledger
+from hpnet.inference.cores import usable_cores
+from hpnet.inference.decision import Decision
+from hpnet_service.classify.scheduler import Capacity, Scheduler
+from hpnet_service.http.auth import Access, Role
+from hpnet_service.http.bodies import Bodies
+from hpnet_service.http.uploads import Upload
 from hpnet_service.metrics import Metrics
-from hpnet_service.replica import Replica
+from hpnet_service.models.active import ActiveModel
+from hpnet_service.models.catalogue import Catalogue
+from hpnet_service.models.history import History
+from hpnet_service.models.replica import Replica
+from hpnet_service.process.workers import Workers
 from hpnet_service.review.admission import Arrival
-from hpnet_service.review.desk import Desk
-from hpnet_service.scheduler import Capacity, Scheduler
-from hpnet_service.serving import Serving
+from hpnet_service.review.queue import ReviewQueue
 from hpnet_service.settings import Settings
-from hpnet_service.shelf import Shelf
-from hpnet_service.siblings import Siblings
-from hpnet_service.uploads import Upload
+from hpnet_service.storage.database import Database
 
 _POLL_SECONDS = 0.5
 GPU_LANES = 2
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, settings: Settings, serving: Serving, siblings: Siblings) -> None:
+    def __init__(self, settings: Settings, serving: ActiveModel, siblings: Workers) -> None:
         self.settings = settings
         self.database = Database(settings)
         self.access = Access(settings, self.database)
@@ -43,8 +43,10 @@ class Service:
         cores, on_gpu = siblings.share(usable_cores()), serving.model.networks.device == "cuda"
         with suppress(BundleError):  # a worker that replaces another may outlive the files
             serving.model.networks.widen(cores)
-        self.replica = Replica(serving, Ledger(self.database), Shelf(settings, cores), siblings)
-        self.review = Desk(self.database, settings, self.metrics, self.replica)
+        self.replica = Replica(
+            serving, History(self.database), Catalogue(settings, cores), siblings
+        )
+        self.review = ReviewQueue(self.database, settings, self.metrics, self.replica)
         self.bodies = Bodies(siblings.share(settings.max_upload_mib * 2**20))
         capacity = Capacity(
             threads=cores + GPU_LANES if on_gpu else cores,
@@ -111,7 +113,7 @@ class Service:
             await self.review.intake.store(arrivals)
         return outcomes
 
-    def _answer(self, serving: Serving, decision: Decision, upload: Upload) -> Answer:
+    def _answer(self, serving: ActiveModel, decision: Decision, upload: Upload) -> Answer:
         self.metrics.decision(decision, serving)
         self.review.traffic.count(serving.version, decision.reason is not None)
         answer = decision.answer(serving.model.bundle.id, serving.policy, serving.version)

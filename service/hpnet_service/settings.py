@@ -15,8 +15,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from hpnet.intent import GOALS, Change, Rate
-from hpnet_service.problems import StartError
+from hpnet.policy.intent import GOALS, Intent, Rate
+from hpnet_service.errors import StartError
 
 
 def _key(secret: SecretStr | None) -> bytes:
@@ -125,5 +125,5 @@ class Settings(BaseSettings):
         return _key(self.webhook_secret)
 
     @property
-    def change(self) -> Change:
-        return Change.parse(**{name: getattr(self, name) for name in (*GOALS, "budget")})
+    def change(self) -> Intent:
+        return Intent.parse(**{name: getattr(self, name) for name in (*GOALS, "budget")})

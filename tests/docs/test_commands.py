@@ -13,7 +13,7 @@ import httpx2
 from PIL import Image
 
 from dataset_files import save
-from hpnet.bundle import Bundle
+from hpnet.bundle.files import Bundle
 from serving import eventually
 from shapes import pattern, write_classes
 

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 import toy
-from hpnet.model import Model
+from hpnet.inference.model import Model
 from postgres import database_url
 from serving import serve
 

@@ -1,10 +1,10 @@
 import pytest
 
 import toy
-from hpnet.bundle import Bundle
-from hpnet.intent import Intent
+from hpnet.bundle.files import Bundle
+from hpnet.policy.intent import Intent
 from hpnet_training import datasets
-from hpnet_training.training import Outcome
+from hpnet_training.train import Outcome
 from shapes import write_classes
 
 

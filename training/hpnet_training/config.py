@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpnet.errors import TrainingError
-from hpnet.intent import Change
+from hpnet.policy.intent import Intent
 
 RECIPES = ("default", "paper")
 
@@ -14,7 +14,7 @@ class Config:
     """What is None is chosen from the data and the machine."""
 
     recipe: str = "default"
-    policy: Change = field(default_factory=Change)
+    policy: Intent = field(default_factory=Intent)
     classifiers: tuple[str, ...] = ()
     """Names of networks, or the path of an ONNX file. Each becomes a route."""
     hpnet: str | None = None

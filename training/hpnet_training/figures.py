@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import BaseModel
 
-from hpnet.records import Bools, Floats, Ints, Records
+from hpnet.arrays import Bools, Floats, Ints
+from hpnet.policy.records import Records
 
 
 class ClassFigures(BaseModel):

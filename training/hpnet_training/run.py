@@ -11,9 +11,9 @@ import torch
 from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from hpnet.cores import usable_cores
 from hpnet.errors import DeviceError
-from hpnet.runtime import Device, check_device, pick_device
+from hpnet.inference.cores import usable_cores
+from hpnet.inference.runtime import Device, check_device, pick_device
 from hpnet_training.progress import say
 
 

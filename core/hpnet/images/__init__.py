@@ -1,7 +1,7 @@
 """The one decoder that training, the command line, the library and the server share."""
 
 from hpnet.images.decoder import Decoded, Header, Pixels, decode, extremes, inspect, picture
-from hpnet.images.formats import MAX_BYTES, MAX_PIXELS
+from hpnet.images.formats.signatures import MAX_BYTES, MAX_PIXELS
 from hpnet.images.sources import read
 
 __all__ = [

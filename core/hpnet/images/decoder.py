@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hpnet.images import colour, orientation
-from hpnet.images.encoded import Bmp, EncodedImage, Gif, Webp
-from hpnet.images.failures import as_image_errors
-from hpnet.images.formats import identify
-from hpnet.images.heif import Avif, Heic
-from hpnet.images.jpeg import Jpeg
+from hpnet.images.formats.encoded import Bmp, EncodedImage, Gif, Webp
+from hpnet.images.formats.failures import as_image_errors
+from hpnet.images.formats.heif import Avif, Heic
+from hpnet.images.formats.jpeg import Jpeg
+from hpnet.images.formats.png import Png
+from hpnet.images.formats.signatures import identify
+from hpnet.images.formats.tiff import Tiff
 from hpnet.images.orientation import Box
-from hpnet.images.png import Png
+from hpnet.images.preprocess import Levels, Preprocess
 from hpnet.images.resize import resize
-from hpnet.images.tiff import Tiff
-from hpnet.preprocess import Levels, Preprocess
 
 Pixels = NDArray[np.uint8]
 """Height x width x channels."""

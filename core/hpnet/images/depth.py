@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from hpnet.preprocess import Levels
+from hpnet.images.preprocess import Levels
 
 
 def is_deep(image: Image.Image) -> bool:

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from PIL import Image
 
-from hpnet.images.directory import Directory
-from hpnet.images.formats import TIFF
+from hpnet.images.formats.directory import Directory
+from hpnet.images.formats.signatures import TIFF
 
 TAG = 274
 Box = tuple[float, float, float, float]

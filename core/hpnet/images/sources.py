@@ -10,9 +10,9 @@ from PIL import Image, ImageFile, TiffImagePlugin
 
 from hpnet.errors import ImageError
 from hpnet.images import colour, depth, orientation
-from hpnet.images.failures import as_image_errors
-from hpnet.images.formats import FORMATS, MAX_BYTES, check_bytes
-from hpnet.images.jpeg import Jpeg
+from hpnet.images.formats.failures import as_image_errors
+from hpnet.images.formats.jpeg import Jpeg
+from hpnet.images.formats.signatures import FORMATS, MAX_BYTES, check_bytes
 
 
 def read(source: bytes | str | os.PathLike[str] | Image.Image | np.ndarray) -> bytes:

@@ -10,13 +10,14 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from hpnet.answers import Answer, Guess
-from hpnet_service import tables
-from hpnet_service.database import Database
-from hpnet_service.review import audits, classes, labels
-from hpnet_service.review.pace import DAY, Draw
-from hpnet_service.review.store import SYSTEM, Lane, Store, Transaction
-from hpnet_service.serving import Serving
-from hpnet_service.tables import items
+from hpnet_service.audits import verdicts
+from hpnet_service.audits.pace import DAY, Draw
+from hpnet_service.models.active import ActiveModel
+from hpnet_service.review import classes, labels
+from hpnet_service.review.store import SYSTEM, Priority, Store, Transaction
+from hpnet_service.storage import tables
+from hpnet_service.storage.database import Database
+from hpnet_service.storage.tables import items
 
 _KNOWN = sa.select(items.c.id, items.c.state, items.c.audit).where(
     items.c.id.in_(sa.bindparam("keys", expanding=True))
@@ -28,7 +29,7 @@ class Arrival:
     data: bytes
     answer: Answer
     guesses: list[Guess]
-    serving: Serving
+    serving: ActiveModel
     wanted: bool
     """A rejection that is to be labelled in its own right."""
     drawn: Draw | None
@@ -56,7 +57,7 @@ def admit(store: Store, arrivals: Sequence[Arrival]) -> list[Admitted]:
         group = _Group(store, transaction, {key: (state, audit) for key, state, audit in rows})
         if any(arrival.drawn for arrival in arrivals):
             midnight = transaction.now // DAY * DAY
-            group.audits_today = audits.sampled_since(transaction.connection, midnight)
+            group.audits_today = verdicts.sampled_since(transaction.connection, midnight)
         admitted = [group.add(*each) for each in zip(arrivals, digests, keys, strict=True)]
         group.flush()
         for names in {arrival.classes for arrival in arrivals}:
@@ -120,7 +121,7 @@ class _Group:
         settings = self.store.settings
         if self.audits_today >= min(draw.allowance, settings.audit_daily_limit):
             return "daily_limit"
-        return "full" if audits.full(self.transaction.totals, settings) else None
+        return "full" if verdicts.full(self.transaction.totals, settings) else None
 
     def _create(self, arrival: Arrival, digest: str, key: str, audit: bool) -> None:
         ticket = self.transaction.totals.ticket()
@@ -134,7 +135,7 @@ class _Group:
                 "state": "queued",
                 "audit": audit,
                 "ticket": ticket,
-                "place": Lane.of(audit).place(ticket),
+                "place": Priority.of(audit).place(ticket),
                 "queued_at": self.transaction.now,
                 "suggestions": [
                     {"label": guess.label, "confidence": guess.confidence}
@@ -154,7 +155,7 @@ class _Group:
         ticket = item.ticket if item.audit and item.state == "queued" else totals.ticket()
         totals.count(item.state, item.audit, item.size, -1)
         totals.count(item.state, audit, item.size, 1)
-        place = Lane.of(audit).place(ticket) if item.state == "queued" else None
+        place = Priority.of(audit).place(ticket) if item.state == "queued" else None
         transaction.change(key, audit=audit, ticket=ticket, place=place)
         if not item.audit:  # an audit is worth another look from those who skipped the rejection
             transaction.connection.execute(tables.skips.delete().where(tables.skips.c.item == key))
@@ -202,4 +203,4 @@ class _Group:
             self.rows[tables.deliveries].append({**event, "due": transaction.now})
         if audit:
             self.flush()
-            audits.judge(transaction, key, label)
+            verdicts.judge(transaction, key, label)

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import sqlalchemy as sa
 
-from hpnet_service.problems import NotFound
+from hpnet_service.errors import NotFound
 from hpnet_service.review.documents import ClassList
 from hpnet_service.review.store import Store, Transaction
-from hpnet_service.tables import class_lists
+from hpnet_service.storage.tables import class_lists
 
 _KEPT = sa.select(class_lists.c.id).where(class_lists.c.id == sa.bindparam("key"))
 

@@ -1,4 +1,4 @@
-"""What reviewers and admins send and get. What applications get is in `hpnet.wire`."""
+"""What reviewers and admins send and get. What applications get is in `hpnet.schemas`."""
 
 from datetime import datetime
 from typing import Annotated, Literal, Self
@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hpnet.answers import Guess, Reason
-from hpnet.wire import Labelling
-from hpnet_service.uploads import PRINTABLE
+from hpnet.schemas import Labelling
+from hpnet_service.http.uploads import PRINTABLE
 
 
 class Identity(BaseModel):

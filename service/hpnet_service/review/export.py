@@ -14,10 +14,10 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from hpnet.errors import HpnetError
-from hpnet.images.formats import identify
-from hpnet.placeholders import NO_CLASS, PLACEHOLDERS, UNKNOWN
+from hpnet.images.formats.signatures import identify
+from hpnet.policy.placeholders import NO_CLASS, PLACEHOLDERS, UNKNOWN
 from hpnet_service.review.store import Row, Store, read_totals
-from hpnet_service.tables import audits, images, items, labels
+from hpnet_service.storage.tables import audits, images, items, labels
 
 TABLE = "labels.csv"
 AUDITS = "audits"

@@ -7,12 +7,12 @@ import time
 import sqlalchemy as sa
 
 from hpnet.images import picture
-from hpnet.preprocess import Levels
-from hpnet_service.problems import NotFound
+from hpnet.images.preprocess import Levels
+from hpnet_service.errors import NotFound
 from hpnet_service.review import labels
 from hpnet_service.review.documents import Purged
 from hpnet_service.review.store import SYSTEM, Store
-from hpnet_service.tables import audits, images, items, totals
+from hpnet_service.storage.tables import audits, images, items, totals
 
 _AT_ONCE = 100
 """Long jobs give up the lock after this many images."""

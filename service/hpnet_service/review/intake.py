@@ -12,12 +12,12 @@ from dataclasses import replace
 from queue import SimpleQueue
 
 from hpnet.answers import Answer
-from hpnet.decision import Decision
+from hpnet.inference.decision import Decision
+from hpnet_service.audits.sampler import Sampler
+from hpnet_service.models.active import ActiveModel
 from hpnet_service.review.admission import Admitted, Arrival, admit
 from hpnet_service.review.metrics import ReviewMetrics
-from hpnet_service.review.sampler import Sampler
 from hpnet_service.review.store import Store
-from hpnet_service.serving import Serving
 
 _GROUP_IMAGES = 512
 _GROUP_BYTES = 8 * 2**20
@@ -53,7 +53,7 @@ class Intake:
         self._thread.join(self._settings.review_wait_seconds)
 
     def select(
-        self, data: bytes, answer: Answer, decision: Decision, serving: Serving
+        self, data: bytes, answer: Answer, decision: Decision, serving: ActiveModel
     ) -> Arrival | None:
         """What to store for a request, if anything."""
         settings, rejected = self._settings, decision.reason is not None

@@ -2,13 +2,14 @@
 
 import sqlalchemy as sa
 
-from hpnet.wire import ItemState
-from hpnet_service.problems import InvalidRequest, NotFound
-from hpnet_service.review import audits, results
+from hpnet.schemas import ItemState
+from hpnet_service.audits import verdicts
+from hpnet_service.errors import InvalidRequest, NotFound
+from hpnet_service.review import results
 from hpnet_service.review.classes import classes_of
 from hpnet_service.review.documents import Choice, Item
-from hpnet_service.review.store import Lane, Row, Store, Transaction
-from hpnet_service.tables import items, labels, skips
+from hpnet_service.review.store import Priority, Row, Store, Transaction
+from hpnet_service.storage.tables import items, labels, skips
 
 _APPEND = labels.insert().returning(labels.c.revision)
 _UNSKIP = skips.delete().where(skips.c.item == sa.bindparam("item"))
@@ -26,7 +27,7 @@ def record(
         item.id,
         state=state,
         revision=revision,
-        place=Lane.of(item.audit).place(item.ticket) if waits else None,
+        place=Priority.of(item.audit).place(item.ticket) if waits else None,
         queued_at=now if waits else None,
         lease=item.lease if item.holder == who else None,
         leased_until=0,
@@ -35,9 +36,9 @@ def record(
     transaction.totals.count(item.state, item.audit, item.size, -1)
     transaction.totals.count(state, item.audit, item.size, 1)
     if item.audit and state == "labelled":
-        audits.judge(transaction, item.id, label)
+        verdicts.judge(transaction, item.id, label)
     elif item.audit:
-        audits.leave(transaction, item.id, "waiting" if waits else "unknown")
+        verdicts.leave(transaction, item.id, "waiting" if waits else "unknown")
     results.announce(transaction, item.id, revision)
     about = {"id": item.id, "class_list": item.class_list, "audit": item.audit}
     return Item.model_validate({**change, **about, "by": who, "revision": revision})

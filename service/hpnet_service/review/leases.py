@@ -5,11 +5,12 @@ import time
 
 import sqlalchemy as sa
 
-from hpnet_service.problems import StaleLease
-from hpnet_service.review import audits, labels
+from hpnet_service.audits import verdicts
+from hpnet_service.errors import StaleLease
+from hpnet_service.review import labels
 from hpnet_service.review.documents import Claim, Item, LeasedChoice
-from hpnet_service.review.store import Lane, Row, Store, Transaction, read_totals
-from hpnet_service.tables import images, items, skips
+from hpnet_service.review.store import Priority, Row, Store, Transaction, read_totals
+from hpnet_service.storage.tables import images, items, skips
 
 _SKIP_SECONDS = 3600
 
@@ -55,12 +56,12 @@ def skip(store: Store, key: str, who: str, lease: str) -> None:
     with store.locked() as transaction:
         item = _held(transaction, key, who, lease)
         handed_on = item.audit and not _skipped(transaction, key)
-        back = Lane.SKIPPED.place(transaction.totals.ticket())
+        back = Priority.SKIPPED.place(transaction.totals.ticket())
         transaction.change(key, place=item.place if handed_on else back, leased_until=0)
         _forget_skip(transaction, key, who)
         transaction.connection.execute(skips.insert().values(item=key, who=who, at=transaction.now))
         if item.audit:
-            audits.leave(transaction, key, "skipped" if handed_on else "unknown")
+            verdicts.leave(transaction, key, "skipped" if handed_on else "unknown")
 
 
 def undo(store: Store, key: str, who: str, lease: str) -> Claim:
@@ -77,10 +78,10 @@ def undo(store: Store, key: str, who: str, lease: str) -> Claim:
         else:
             _forget_skip(transaction, key, who)
             if item.audit:
-                audits.leave(
+                verdicts.leave(
                     transaction, key, "skipped" if _skipped(transaction, key) else "waiting"
                 )
-        place = Lane.of(item.audit).place(item.ticket)
+        place = Priority.of(item.audit).place(item.ticket)
         transaction.change(key, place=place, **_new_lease(store, who, transaction.now))
         return _claim(store, transaction.item(key), transaction.totals.backlog)
 

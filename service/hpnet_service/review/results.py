@@ -2,10 +2,10 @@
 
 import sqlalchemy as sa
 
-from hpnet.wire import Result, Results
-from hpnet_service.problems import NotFound
+from hpnet.schemas import Result, Results
+from hpnet_service.errors import NotFound
 from hpnet_service.review.store import Store, Transaction
-from hpnet_service.tables import deliveries, feed, items, labels, results
+from hpnet_service.storage.tables import deliveries, feed, items, labels, results
 
 LABELLING = (
     sa.func.coalesce(labels.c.state, "queued").label("state"),

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from hpnet.errors import HpnetError
-from hpnet_service.database import Database
 from hpnet_service.review.store import SYSTEM
-from hpnet_service.tables import reviewers
+from hpnet_service.storage.database import Database
+from hpnet_service.storage.tables import reviewers
 
 TOKEN_PREFIX = "hpr_"
 """No other token costs a visit to the database."""

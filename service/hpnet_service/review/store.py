@@ -13,10 +13,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from hpnet_service.database import Database
-from hpnet_service.problems import NotFound
+from hpnet_service.errors import NotFound
 from hpnet_service.settings import Settings
-from hpnet_service.tables import items, totals
+from hpnet_service.storage.database import Database
+from hpnet_service.storage.tables import items, totals
 
 Row = sa.Row[*tuple[Any, ...]]
 
@@ -24,7 +24,7 @@ SYSTEM = "hpnet"
 """Who made a change that no person made."""
 
 
-class Lane(IntEnum):
+class Priority(IntEnum):
     """Audits go first, so that a long backlog never delays the alarm."""
 
     AUDIT = 0
@@ -32,7 +32,7 @@ class Lane(IntEnum):
     SKIPPED = 2
 
     @classmethod
-    def of(cls, audit: bool) -> "Lane":
+    def of(cls, audit: bool) -> "Priority":
         return cls.AUDIT if audit else cls.REJECTED
 
     def place(self, ticket: int) -> int:

@@ -6,10 +6,10 @@ from collections import Counter
 
 import sqlalchemy as sa
 
-from hpnet_service.database import Database
+from hpnet_service.audits.pace import DAY, LEAST_WINDOW, WEEK
 from hpnet_service.review.documents import Rates
-from hpnet_service.review.pace import DAY, LEAST_WINDOW, WEEK
-from hpnet_service.tables import traffic
+from hpnet_service.storage.database import Database
+from hpnet_service.storage.tables import traffic
 
 
 class Traffic:

@@ -13,11 +13,11 @@ import httpx2
 import sqlalchemy as sa
 
 from hpnet.client import is_remote
-from hpnet.wire import Event, Result
+from hpnet.schemas import Event, Result
 from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.review.results import as_announced
 from hpnet_service.review.store import Store
-from hpnet_service.tables import deliveries
+from hpnet_service.storage.tables import deliveries
 
 _CONNECTIONS = 8
 _AT_ONCE = 32

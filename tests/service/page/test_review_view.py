@@ -15,7 +15,7 @@ from serving import eventually
 MARKUP = "<script>alert(1)</script><img src=x>"
 
 
-HEIC = Path(__file__).parents[2] / "core" / "heic" / "1.heic"
+HEIC = Path(__file__).parents[2] / "core" / "images" / "heic" / "1.heic"
 
 
 RECORD_KEYS = """() => {

@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from hpnet.bundle.provenance import Provenance, Split
 from hpnet.errors import DatasetError
-from hpnet.placeholders import PLACEHOLDERS
-from hpnet.preprocess import Levels
-from hpnet.provenance import Provenance, Split
-from hpnet_training.datasets.levels import about_levels, learn_levels
+from hpnet.images.preprocess import Levels
+from hpnet.policy.placeholders import PLACEHOLDERS
+from hpnet_training.datasets.contents.levels import about_levels, learn_levels
+from hpnet_training.datasets.contents.scan import select
 from hpnet_training.datasets.notes import about_classes, about_files, about_repeats, count, some
+from hpnet_training.datasets.relations.survey import Survey, conflicts_in, fair_listing, survey
 from hpnet_training.datasets.reviewed import add_reviewed
 from hpnet_training.datasets.samples import Listing, Sample, Skipped
-from hpnet_training.datasets.scan import select
 from hpnet_training.datasets.sources import FORMS
 from hpnet_training.datasets.splits import about_calibration, assign, usable
-from hpnet_training.datasets.survey import Survey, conflicts_in, fair_listing, survey
 
 
 @dataclass(frozen=True, kw_only=True)

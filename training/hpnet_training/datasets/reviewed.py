@@ -12,8 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hpnet.provenance import Provenance, Split
-from hpnet_training.datasets.duplicates import (
+from hpnet.bundle.provenance import Provenance, Split
+from hpnet_training.datasets.contents.scan import Scan, scan
+from hpnet_training.datasets.notes import count, some
+from hpnet_training.datasets.relations.duplicates import (
     Ids,
     join,
     join_equal,
@@ -22,13 +24,11 @@ from hpnet_training.datasets.duplicates import (
     settle,
     touching,
 )
-from hpnet_training.datasets.grain import copies_in_scenes, of_odd_size
-from hpnet_training.datasets.groups import find_groups
-from hpnet_training.datasets.notes import count, some
+from hpnet_training.datasets.relations.grain import copies_in_scenes, of_odd_size
+from hpnet_training.datasets.relations.groups import find_groups
+from hpnet_training.datasets.relations.survey import Survey
 from hpnet_training.datasets.samples import Listing
-from hpnet_training.datasets.scan import Scan, scan
 from hpnet_training.datasets.sources import list_images
-from hpnet_training.datasets.survey import Survey
 
 
 class WithReviewed(NamedTuple):

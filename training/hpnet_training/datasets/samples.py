@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from hpnet import images
-from hpnet.provenance import Split
+from hpnet.bundle.provenance import Split
 
 # The user's validation images calibrate: they are the fairest sample that may be spent on it.
 SPLIT_NAMES = {

@@ -5,18 +5,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from hpnet.errors import DatasetError
-from hpnet_training.datasets.columns import may_be_labels
-from hpnet_training.datasets.folders import TABLE_SUFFIXES, children
-from hpnet_training.datasets.idx import IMAGES_FILE, read_idx
-from hpnet_training.datasets.layouts import read_folders, wrappers
-from hpnet_training.datasets.lists import Lists, find_lists, is_legend, names_classes
-from hpnet_training.datasets.locations import Locations
-from hpnet_training.datasets.names import key, split_named
+from hpnet_training.datasets.files.folders import TABLE_SUFFIXES, children
+from hpnet_training.datasets.files.idx import IMAGES_FILE, read_idx
+from hpnet_training.datasets.files.layouts import read_folders, wrappers
+from hpnet_training.datasets.files.names import key, split_named
+from hpnet_training.datasets.files.opening import opening
+from hpnet_training.datasets.lists.candidates import Lists, find_lists, is_legend, names_classes
+from hpnet_training.datasets.lists.columns import may_be_labels
+from hpnet_training.datasets.lists.locations import Locations
+from hpnet_training.datasets.lists.rows import NoHeader
+from hpnet_training.datasets.lists.table import Table, read_table
 from hpnet_training.datasets.notes import count, some
-from hpnet_training.datasets.opening import opening
-from hpnet_training.datasets.rows import NoHeader
 from hpnet_training.datasets.samples import Entry, Listing
-from hpnet_training.datasets.table import Table, read_table
 
 FORMS = "Give a folder with one folder for each class, a CSV of paths and labels, or IDX files."
 _OR_FOLDERS = "If the folders are the classes, move that file out of the data set."

@@ -11,12 +11,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from hpnet.bundle.provenance import Split
 from hpnet.certificate import images_needed, images_wanted
-from hpnet.placeholders import PLACEHOLDERS
-from hpnet.provenance import Split
-from hpnet_training.datasets.duplicates import Ids, firsts, touching
+from hpnet.policy.placeholders import PLACEHOLDERS
+from hpnet_training.datasets.contents.scan import UNSPLIT, Scan
 from hpnet_training.datasets.notes import count
-from hpnet_training.datasets.scan import UNSPLIT, Scan
+from hpnet_training.datasets.relations.duplicates import Ids, firsts, touching
 
 _USUAL_CALIBRATION = 1000
 _MOST_CALIBRATING = 0.4

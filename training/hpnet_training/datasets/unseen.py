@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
+from hpnet.bundle.provenance import Provenance, Split
 from hpnet.errors import DatasetError
-from hpnet.provenance import Provenance, Split
-from hpnet_training.datasets.duplicates import touching
+from hpnet_training.datasets.contents.scan import select
 from hpnet_training.datasets.notes import about_files, about_repeats, count
+from hpnet_training.datasets.relations.duplicates import touching
+from hpnet_training.datasets.relations.survey import conflicts_in, fair_listing, survey
 from hpnet_training.datasets.samples import Sample, Skipped
-from hpnet_training.datasets.scan import select
-from hpnet_training.datasets.survey import conflicts_in, fair_listing, survey
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from hpnet_training.figures import aurc
 from hpnet_training.heads.chooser import Chooser
 from hpnet_training.heads.familiarity import Familiarity
-from hpnet_training.heads.judges import Blend, Judge, answer_of, log_odds
-from hpnet_training.heads.reader import Reader
+from hpnet_training.heads.probes import Reader
+from hpnet_training.heads.votes import Blend, Judge, answer_of, log_odds
 
 GATE_TOLERANCE = 1.01
 """How much the HP-Net's early rejections may raise the held-out AURC."""

@@ -11,17 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hpnet.decision import record
-from hpnet.manifest import Precision
-from hpnet.records import Floats, Records
-from hpnet.runtime import Tensors
-from hpnet_training import wrapping
-from hpnet_training.assembly import Part, Trained, precisions_of
-from hpnet_training.augment import vary_photo
-from hpnet_training.backbones import Backbone, embed
+from hpnet.arrays import Floats
+from hpnet.bundle.manifest import Precision
+from hpnet.inference.decision import record
+from hpnet.inference.runtime import Tensors
+from hpnet.policy.records import Records
+from hpnet_training.bundling.manifest import Part, Trained, precisions_of
+from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
-from hpnet_training.export import export
+from hpnet_training.export.conversion import export
+from hpnet_training.fitting.augmentation import vary_photo
 from hpnet_training.heads.familiarity import (
     EMPTY_FRAMES,
     GIVEN_UP,
@@ -29,14 +29,15 @@ from hpnet_training.heads.familiarity import (
     Familiarity,
     empty_frame,
 )
-from hpnet_training.heads.reader import Reader
+from hpnet_training.heads.probes import Reader
 from hpnet_training.heads.stages import FirstLook, HPNetHead, RouteHead, Said, SecondLook, Seen
-from hpnet_training.networks import SCRATCH, is_tiny
+from hpnet_training.networks.backbones import Backbone, embed
+from hpnet_training.networks.trunks import SCRATCH, is_tiny
 from hpnet_training.recipes import members as membership
 from hpnet_training.recipes.folds import Folds, Reading, cross_read
 from hpnet_training.recipes.members import Member
-from hpnet_training.recording import labels_of
 from hpnet_training.run import Run
+from hpnet_training.wrapping import classifier
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class _Fitted:
 
 
 def train(dataset: Dataset, config: Config, run: Run) -> Trained:
-    wrapped = wrapping.wrap(dataset, config, run) if config.wraps else None
+    wrapped = classifier.wrap(dataset, config, run) if config.wraps else None
     classes, aliases = (wrapped.classes, wrapped.aliases) if wrapped else (dataset.classes, {})
     members = membership.build(dataset, config, run, wrapped)
     folds = Folds.of(dataset, members)

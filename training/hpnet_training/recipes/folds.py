@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hpnet.manifest import Precision
-from hpnet.records import Floats, Ints
-from hpnet_training.backbones import Features, spread_over_classes
+from hpnet.arrays import Floats, Ints
+from hpnet.bundle.manifest import Precision
+from hpnet_training.bundling.records import labels_of
 from hpnet_training.datasets import Dataset, Sample
-from hpnet_training.datasets.duplicates import relate
-from hpnet_training.heads.reader import OwnHead, Probes, Reader
+from hpnet_training.datasets.relations.duplicates import relate
+from hpnet_training.heads.probes import OwnHead, Probes, Reader
+from hpnet_training.networks.backbones import Features, spread_over_classes
 from hpnet_training.progress import track
 from hpnet_training.recipes.members import Member
-from hpnet_training.recording import labels_of
 
 MOST_PROBED = 20_000
 """Training images whose frozen features are fitted. More would want fine-tuning."""

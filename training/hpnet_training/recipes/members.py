@@ -7,17 +7,17 @@ import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-from hpnet_training.backbones import Backbone
-from hpnet_training.batches import Images
+from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset
-from hpnet_training.export import check_exportable
-from hpnet_training.loop import Phase, fit
-from hpnet_training.networks import SCRATCH, Trunk, build_trunk, is_tiny
+from hpnet_training.export.conversion import check_exportable
+from hpnet_training.fitting.batches import Images
+from hpnet_training.fitting.loop import Phase, fit
+from hpnet_training.networks.backbones import Backbone
+from hpnet_training.networks.trunks import SCRATCH, Trunk, build_trunk, is_tiny
 from hpnet_training.progress import say
-from hpnet_training.recording import labels_of
 from hpnet_training.run import Run
-from hpnet_training.wrapping import Wrapped
+from hpnet_training.wrapping.classifier import Wrapped
 
 SMALL, STRONG = "mobilenetv3_large_100.ra_in1k", "vit_small_patch14_dinov2.lvd142m"
 FINE_TUNE_FROM = 10_000

@@ -9,21 +9,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from hpnet.decision import record
-from hpnet.manifest import Precision
-from hpnet.records import Floats, Records
-from hpnet_training.assembly import Part, Trained, precisions_of
-from hpnet_training.backbones import Backbone, embed
-from hpnet_training.batches import Batch, Images
+from hpnet.arrays import Floats
+from hpnet.bundle.manifest import Precision
+from hpnet.inference.decision import record
+from hpnet.policy.records import Records
+from hpnet_training.bundling.manifest import Part, Trained, precisions_of
+from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset
-from hpnet_training.export import check_exportable, export
+from hpnet_training.export.conversion import check_exportable, export
 from hpnet_training.figures import aurc
-from hpnet_training.loop import Phase, fit, infer
-from hpnet_training.losses import classifier_loss, hardness_loss
-from hpnet_training.networks import Trunk, build_trunk, is_tiny
+from hpnet_training.fitting.batches import Batch, Images
+from hpnet_training.fitting.loop import Phase, fit, infer
+from hpnet_training.fitting.losses import classifier_loss, hardness_loss
+from hpnet_training.networks.backbones import Backbone, embed
+from hpnet_training.networks.trunks import Trunk, build_trunk, is_tiny
 from hpnet_training.progress import say
-from hpnet_training.recording import labels_of
 from hpnet_training.run import Run
 
 

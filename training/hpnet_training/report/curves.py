@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import logit
 
+from hpnet.arrays import Bools, Floats
 from hpnet.certificate import tally
-from hpnet.policy import percent
-from hpnet.records import Bools, Floats
-from hpnet_training.evaluation import Evaluation
+from hpnet.policy.resolving import percent
+from hpnet_training.evaluate import Evaluation
 from hpnet_training.figures import max_softmax
 from hpnet_training.report.charts import Axis, Chart, Line, Numbers, Rule
 from hpnet_training.report.outcomes import Outcomes

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpnet.arrays import Ints
 from hpnet.errors import HpnetError
 from hpnet.images import picture
-from hpnet.preprocess import Levels
-from hpnet.records import Ints
+from hpnet.images.preprocess import Levels
 from hpnet_training.datasets import Sample
-from hpnet_training.evaluation import Evaluation
+from hpnet_training.evaluate import Evaluation
 from hpnet_training.report.outcomes import Outcomes
 
 SHOWN = 12

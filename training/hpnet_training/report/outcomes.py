@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from hpnet.arrays import Bools, Floats, Ints
 from hpnet.certificate import DELTA, lower_bound, upper_bound
-from hpnet.policy import rejects
-from hpnet.records import Bools, Floats, Ints
-from hpnet_training.evaluation import Evaluation
+from hpnet.policy.resolving import rejects
+from hpnet_training.evaluate import Evaluation
 
 
 @dataclass(frozen=True)

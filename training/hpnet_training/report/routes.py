@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpnet.arrays import Bools, Floats
+from hpnet.bundle.manifest import Route
 from hpnet.certificate import BELOW_ONE
-from hpnet.manifest import Route
-from hpnet.policy import percent
-from hpnet.records import Bools, Floats
-from hpnet.routing import choose, price_for
-from hpnet_training.evaluation import Evaluation
+from hpnet.policy.resolving import percent
+from hpnet.policy.routing import choose, price_for
+from hpnet_training.evaluate import Evaluation
 from hpnet_training.report.charts import Axis, Chart, Line
 from hpnet_training.report.curves import risk
 from hpnet_training.report.outcomes import Outcomes, Share
@@ -46,7 +46,7 @@ def budgets(evaluation: Evaluation, outcomes: Outcomes) -> list[Chart]:
     records, model, intent = evaluation.records, evaluation.model, evaluation.policy.intent
     costs = model.bundle.manifest.costs
     error = intent.target_error or outcomes.fate(outcomes.accepted).wrong.rate
-    steps = sorted({*np.linspace(costs[0], 1, 21).tolist(), intent.budget})
+    steps = sorted({*np.linspace(costs[0], 1, 21).tolist(), intent.allowed_cost})
     accuracy, coverage = [], []
     for budget in steps:
         # As in serving, the price of a budget comes from the bundle's validation records.
@@ -60,7 +60,7 @@ def budgets(evaluation: Evaluation, outcomes: Outcomes) -> list[Chart]:
             x=Axis.spanning("Budget", 0, 1),
             y=Axis.spanning(title, max(min(values) - 0.005, 0), min(max(values) + 0.002, 1)),
             lines=[Line(title, "ours", steps, values)],
-            point=(intent.budget, values[steps.index(intent.budget)]),
+            point=(intent.allowed_cost, values[steps.index(intent.allowed_cost)]),
         )
         for title, values in series.items()
     ]

@@ -1,0 +1,1 @@
+"""Recognising each file format, and reading its header and pixels."""

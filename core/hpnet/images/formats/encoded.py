@@ -1,0 +1,99 @@
+"""An image file whose header has been read, and the formats that need little more than Pillow.
+
+Pillow's classes are called directly, because `Image.open` would try whatever plug-ins the host
+program has registered.
+"""
+
+import struct
+
+from PIL import BmpImagePlugin, GifImagePlugin, Image
+
+from hpnet.images import colour, depth, orientation
+from hpnet.images.formats import signatures
+from hpnet.images.formats.failures import StrictStream
+from hpnet.images.preprocess import Levels
+
+
+class EncodedImage:
+    """An image whose header has been read and found within the limits."""
+
+    stored_size: tuple[int, int]
+    orientation: int
+    profile: colour.Profile
+    grey: bool
+    deep = False
+    reductions: tuple[int, ...] = (1,)
+    """The factors by which the format can shrink while it decodes, in rising order."""
+    working_memory = 0
+    """The bytes of the codec's own buffers, at most."""
+    codec_bytes = 0
+    """The same for each pixel."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.describe(self.open())
+
+    def describe(self, file: Image.Image, size: tuple[int, int] | None = None) -> None:
+        width, height = self.stored_size = size or file.size
+        signatures.check_pixels(width, height)
+        self.orientation, self.profile = orientation.from_info(file), colour.profile_of(file)
+        self.grey, self.deep = colour.is_grey(file), depth.is_deep(file)
+        self.working_memory = self.codec_bytes * width * height
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return orientation.turned(self.stored_size, self.orientation)
+
+    def open(self) -> Image.Image:
+        """The first frame as stored. Its pixels are decoded when they are first used."""
+        raise NotImplementedError
+
+    def samples(self) -> depth.Samples:
+        """The first frame of a deep image."""
+        return depth.Samples.of(self.open())
+
+    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
+        """The first frame as stored, flattened. `levels` is None unless the image is deep."""
+        if levels:
+            return colour.flatten(self.samples().to_8_bits(levels))
+        return colour.flatten(self.open())
+
+
+class Bmp(EncodedImage):
+    codec_bytes = 2  # Where it is run-length coded.
+
+    def open(self) -> Image.Image:
+        return BmpImagePlugin.BmpImageFile(StrictStream(self.data))
+
+    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
+        image = self.open()
+        # Many programs declare an alpha channel and leave it at zero. Viewers show the colours.
+        if image.mode == "RGBA" and not image.getbbox(alpha_only=True):
+            return image.convert("RGB")
+        return colour.flatten(image)
+
+
+class Gif(EncodedImage):
+    def open(self) -> Image.Image:
+        data = bytearray(self.data)
+        at = 13 + (6 << (data[10] & 7) if data[10] & 128 else 0)
+        while data[at] not in b",;":
+            if data[at] == ord("!"):
+                # Pillow allocates a whole frame as it opens a file that says how to dispose of it.
+                if data[at + 1] == 0xF9:
+                    data[at + 3] &= 0b11
+                at += 2
+                while data[at]:
+                    at += data[at] + 1
+            at += 1
+        signatures.check_pixels(*struct.unpack_from("<HH", data, 6))
+        return GifImagePlugin.GifImageFile(StrictStream(bytes(data)))
+
+
+class Webp(EncodedImage):
+    codec_bytes = 8
+
+    def open(self) -> Image.Image:
+        from PIL.WebPImagePlugin import WebPImageFile
+
+        return WebPImageFile(StrictStream(self.data))

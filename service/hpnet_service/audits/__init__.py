@@ -1,0 +1,1 @@
+"""Checking the promise on a random sample of traffic."""

@@ -1,0 +1,91 @@
+"""Drawing audits in one process, at the pace that the traffic of all replicas sets."""
+
+import random
+import time
+
+import numpy as np
+import sqlalchemy as sa
+
+from hpnet_service.audits import verdicts
+from hpnet_service.audits.pace import DAY, SPANS, WEEK, Draw, Pace, Seen, Week
+from hpnet_service.review.metrics import ReviewMetrics
+from hpnet_service.review.store import Store
+from hpnet_service.storage.tables import traffic
+
+_IMAGES = sa.func.sum(traffic.c.images)
+
+
+class Sampler:
+    def __init__(self, store: Store, metrics: ReviewMetrics) -> None:
+        self._store, self._metrics = store, metrics
+        self._rate = store.settings.audit_rate if store.settings.review else 0
+        self._random = random.Random()
+        self._images = self._counted = 0
+        self._week: tuple[int, Week] | None = None
+        now, nothing = time.time(), (0,) * len(SPANS)
+        self._pace = self._pace_of(
+            Seen(
+                now=now, first=now, week=Week(0, nothing), recent=nothing,
+                last_day=0, today=0, minutes=0, audits=0,
+            )
+        )  # fmt: skip
+
+    @property
+    def chance(self) -> float:
+        return self._pace.chance(time.time(), self._images - self._counted)
+
+    def draw(self) -> Draw | None:
+        """Once for each image, which it isn't shown."""
+        self._images += 1
+        if (luck := self._random.random()) >= self._rate:
+            return None
+        draw = self._pace.draw(luck, time.time(), self._images - self._counted)
+        if draw is None:
+            self._metrics.audits_missed.labels("daily_limit").inc()
+        return draw
+
+    def follow(self) -> None:
+        """Set the pace anew. This process's traffic has just been saved."""
+        counted = self._images
+        with self._store.database.read() as connection:
+            seen = self._seen(connection, time.time())
+        self._pace, self._counted = self._pace_of(seen), counted
+        self._metrics.audit_chance.set(self.chance)
+
+    def _pace_of(self, seen: Seen) -> Pace:
+        return Pace.of(seen, self._rate, self._store.settings.audit_daily_limit)
+
+    def _seen(self, connection: sa.Connection, now: float) -> Seen:
+        midnight = int(now // DAY * DAY)
+        if not self._week or self._week[0] != midnight:
+            self._week = midnight, _week_before(connection, midnight)
+        is_today = traffic.c.minute >= midnight // 60
+        last_day, *spans = (traffic.c.minute >= int(now - span) // 60 for span in (DAY, *SPANS))
+        query = sa.select(
+            sa.func.count(traffic.c.minute.distinct()).filter(is_today),
+            _IMAGES,
+            *(_IMAGES.filter(within) for within in (is_today, *spans)),
+        )
+        minutes, day, today, *recent = (
+            int(count or 0) for count in connection.execute(query.where(last_day)).one()
+        )
+        first = connection.scalar(sa.select(traffic.c.since).order_by(traffic.c.minute).limit(1))
+        return Seen(
+            now=now,
+            first=first or now,
+            week=self._week[1],
+            recent=tuple(recent),
+            last_day=day,
+            today=today,
+            minutes=minutes,
+            audits=verdicts.sampled_since(connection, midnight),
+        )
+
+
+def _week_before(connection: sa.Connection, midnight: int) -> Week:
+    first, by_minute = (midnight - WEEK) // 60, np.zeros(WEEK // 60, np.int64)
+    query = sa.select(traffic.c.minute, _IMAGES).group_by(traffic.c.minute)
+    within = traffic.c.minute.between(first, midnight // 60 - 1)
+    for minute, images in connection.execute(query.where(within)):
+        by_minute[minute - first] = images
+    return Week.of(by_minute)

@@ -1,0 +1,179 @@
+"""From the labels of audited images to the live error and the alarm.
+
+An audit's verdict is `waiting`, then `right` or `wrong`. Once `skipped` it waits for someone else,
+and it is `unknown` when no label can be expected. The images that go without a label are the hard
+ones, so an unknown audit counts as wrong.
+"""
+
+import logging
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import sqlalchemy as sa
+
+from hpnet_service.audits import alarm
+from hpnet_service.audits.pace import DAY
+from hpnet_service.models.active import ActiveModel
+from hpnet_service.review.documents import AuditedError
+from hpnet_service.review.store import Store, Totals, Transaction
+from hpnet_service.settings import Settings
+from hpnet_service.storage.tables import audits, skips
+
+PATIENCE_SECONDS = DAY
+"""After this, a skipped audit is unknown, and one that still waits has stalled."""
+
+_ROOM = 0.1
+"""Beyond the caps, and as a share of them, so that rejections never crowd audits out."""
+_LEAST_ROOM = 100
+_ACCEPTED = audits.c.answer.is_not(None)
+_ERRORS = ("wrong", "unknown")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Of the images that one policy accepted, unless a field says otherwise."""
+
+    right: int
+    wrong: int
+    unlabelled: int
+    waiting: int
+    oldest: float | None
+    """When the oldest audit of any policy that still waits was drawn."""
+    skips_decide: bool
+    """The alarm would fire if the skipped audits were wrong."""
+
+    def status(self, serving: ActiveModel, chance: float, full: bool) -> AuditedError:
+        counted = self.right + self.wrong + self.unlabelled
+        lower, upper = alarm.interval(self.wrong, self.unlabelled, counted)
+        waited = None if self.oldest is None else max(0, time.time() - self.oldest)
+        return AuditedError(
+            rate=chance,
+            labelled=self.right + self.wrong,
+            wrong=self.wrong,
+            skipped=self.unlabelled,
+            waiting=self.waiting,
+            oldest_waiting_seconds=waited,
+            stalled=full or self.skips_decide or (waited or 0) > PATIENCE_SECONDS,
+            error=(self.wrong + self.unlabelled) / counted if counted else None,
+            lower=lower,
+            upper=upper,
+            error_bound=serving.policy.error_bound,
+        )
+
+
+def judge(transaction: Transaction, item: str, label: str | None) -> None:
+    """Give every audit of an item its verdict. "None of these" matches no answer."""
+    _set(
+        transaction,
+        audits.c.item == item,
+        sa.case((audits.c.answer == label, "right"), else_="wrong"),
+    )
+
+
+def leave(
+    transaction: Transaction, item: str, verdict: Literal["waiting", "skipped", "unknown"]
+) -> None:
+    """The item has no label."""
+    _set(transaction, audits.c.item == item, verdict)
+
+
+def give_up(store: Store) -> None:
+    """On the skipped audits that nobody else has labelled in time."""
+    old = sa.select(skips.c.item).where(skips.c.at < time.time() - PATIENCE_SECONDS)
+    overdue = audits.c.item.in_(old) & (audits.c.verdict == "skipped")
+    with store.database.read() as connection:
+        found = connection.scalar(sa.select(sa.exists().where(overdue)))
+    if found:
+        with store.locked() as transaction:
+            _set(transaction, overdue, "unknown")
+
+
+def full(totals: Totals, settings: Settings) -> bool:
+    """Whether no audit is taken. That holds for all images alike, whatever room each would need."""
+    return (
+        totals.audits >= max(_LEAST_ROOM, _ROOM * settings.review_max_items)
+        or totals.audit_bytes >= _ROOM * settings.review_max_bytes
+    )
+
+
+def sampled_since(connection: sa.Connection, since: float) -> int:
+    query = sa.select(sa.func.count()).where(audits.c.at >= since)
+    return connection.execute(query).scalar_one()
+
+
+def tally(store: Store, totals: Totals, policy_version: int) -> Tally:
+    """In the order sampled, up to the first that nobody has seen, so easy ones can't get ahead."""
+    ours = _ACCEPTED & (audits.c.policy_version == policy_version)
+    first_waiting = sa.select(sa.func.min(audits.c.serial)).where(
+        ours, audits.c.verdict == "waiting"
+    )
+    behind = audits.c.serial >= first_waiting.correlate(None).scalar_subquery()
+    verdicts = sa.select(sa.case((behind, "waiting"), else_=audits.c.verdict).label("verdict"))
+    counted = verdicts.where(ours).subquery()
+    undecided = sa.select(audits.c.verdict, sa.func.min(audits.c.at)).group_by(audits.c.verdict)
+    with store.database.read() as connection:
+        rows = connection.execute(sa.select(counted, sa.func.count()).group_by(counted.c.verdict))
+        counts = {row[0]: row[1] for row in rows}
+        rows = connection.execute(undecided.where(audits.c.verdict.in_(["waiting", "skipped"])))
+        oldest = {row[0]: row[1] for row in rows}
+    return Tally(
+        right=counts.get("right", 0),
+        wrong=counts.get("wrong", 0),
+        unlabelled=counts.get("skipped", 0) + counts.get("unknown", 0),
+        waiting=counts.get("waiting", 0),
+        oldest=min(oldest.values(), default=None),
+        skips_decide="skipped" in oldest and _fires(store, totals, (*_ERRORS, "skipped")),
+    )
+
+
+def watch(store: Store, seen: Totals) -> Totals:
+    """Run the alarm's test if a verdict has changed since any replica last did."""
+    if seen.verdicts == seen.verdicts_tested or seen.alarm_since:
+        return seen
+    broken = _fires(store, seen, _ERRORS)
+    with store.locked() as transaction:
+        totals = transaction.totals
+        if totals.alarm_after == seen.alarm_after and not totals.alarm_since:
+            totals.verdicts_tested = seen.verdicts
+            if broken:
+                totals.alarm_since = transaction.now
+                log.error(
+                    "Audits show more errors among accepted images than were promised. Those "
+                    "that expired or that nobody could label count as errors."
+                )
+        return totals
+
+
+def acknowledge(store: Store, who: str) -> None:
+    """Turn the alarm off. Its next test reads only what is sampled from now on."""
+    with store.locked() as transaction:
+        if (totals := transaction.totals).alarm_since:
+            last = transaction.connection.execute(sa.select(sa.func.max(audits.c.serial)))
+            totals.alarm_since, totals.alarm_after = None, last.scalar_one()
+            totals.acknowledged_by, totals.acknowledged_at = who, transaction.now
+            totals.verdicts += 1  # every replica's tally is out of date
+            log.info("The alarm was acknowledged.", extra={"facts": {"who": who}})
+
+
+def _fires(store: Store, totals: Totals, errors: tuple[str, ...]) -> bool:
+    """Whether these verdicts show a broken promise, whatever the open audits turn out to be.
+
+    The evidence only grows with each error. So this never fires where a test of all the labels
+    would not, in whatever order they come, and no open audit holds it up.
+    """
+    query = sa.select(audits.c.verdict, audits.c.error_bound).order_by(audits.c.serial)
+    with store.database.read() as connection:
+        rows = connection.execute(
+            query.where(_ACCEPTED, audits.c.serial > totals.alarm_after)
+        ).all()
+    wrong = np.array([verdict in errors for verdict, _ in rows], bool)
+    return alarm.fires_at(wrong, np.array([bound for _, bound in rows], float)) is not None
+
+
+def _set(transaction: Transaction, which: sa.ColumnElement[bool], verdict: object) -> None:
+    transaction.connection.execute(audits.update().where(which).values(verdict=verdict))
+    transaction.totals.verdicts += 1

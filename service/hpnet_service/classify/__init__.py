@@ -1,0 +1,1 @@
+"""The way of a request's images to their answers."""

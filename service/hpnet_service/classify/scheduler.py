@@ -1,0 +1,226 @@
+"""Decoding and inference, on threads that take what is waiting and never wait for more.
+
+A thread decodes a batch, then runs the networks if one of the device's lanes is free. A CPU has
+a lane for every thread, so that is one hop. A GPU has few: the other threads go on decoding, and
+what they pile up meanwhile is the next, larger batch.
+"""
+
+import asyncio
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from hpnet import images
+from hpnet.errors import ImageError
+from hpnet.inference.decision import Decision
+from hpnet.inference.networks import Views
+from hpnet_service.errors import ClientGone, Overloaded
+from hpnet_service.metrics import Metrics
+from hpnet_service.models.active import ActiveModel
+
+_BATCH_BYTES = 512 * 1024
+"""Large files take long to decode, so they spread over the threads instead of sharing one."""
+_SMALL_FILE = 128 * 1024
+"""Below this, reading the header twice would be a real share of the work."""
+_MEMORY = 0.02
+"""How quickly the estimate of an image's cost forgets."""
+
+Decided = Decision | Exception
+
+
+@dataclass(slots=True)
+class _Job:
+    data: bytes
+    serving: ActiveModel
+    gone: Callable[[], bool]
+    future: asyncio.Future[Decided]
+    since: float
+    views: Views = ()
+
+
+class _PixelBudget:
+    """Bounds the memory of large images being decoded at once. One alone always fits."""
+
+    def __init__(self, pixels: int) -> None:
+        self._total = self._free = pixels
+        self._turn, self._freed = threading.Lock(), threading.Condition()
+
+    @contextmanager
+    def hold(self, data: bytes) -> Iterator[None]:
+        header = images.inspect(data)
+        shrinks = 4 if header.format == "JPEG" else 1  # while it is decoded
+        pixels = min(self._total, header.width * header.height // shrinks)
+        with self._turn, self._freed:
+            self._freed.wait_for(lambda: self._free >= pixels)
+            self._free -= pixels
+        try:
+            yield
+        finally:
+            with self._freed:
+                self._free += pixels
+                self._freed.notify()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capacity:
+    threads: int
+    lanes: int
+    """How many threads may run networks at once."""
+    queue: int
+    wait_seconds: float
+    pixels: int
+
+
+class Scheduler:
+    """Call it from one event loop."""
+
+    def __init__(self, capacity: Capacity, metrics: Metrics) -> None:
+        self.pending = 0
+        """Images submitted and not yet answered."""
+        self._capacity, self._metrics = capacity, metrics
+        self._pixels = _PixelBudget(capacity.pixels)
+        self._changed = threading.Condition(threading.Lock())
+        self._waiting: deque[_Job] = deque()
+        self._decoded: deque[_Job] = deque()
+        self._lanes, self._idle, self._stopped = capacity.lanes, 0, False
+        self._decode_seconds = self._infer_seconds = 0.0
+        self._threads = [
+            threading.Thread(target=self._work, name=f"hpnet-scheduler-{i}", daemon=True)
+            for i in range(capacity.threads)
+        ]
+
+    def start(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
+
+    def admit(self) -> None:
+        """Raise `Overloaded` if more work would wait too long."""
+        limits = self._capacity
+        if self.pending >= limits.queue:
+            raise Overloaded("images")
+        if self.pending > 2 * limits.threads:
+            each = (self._decode_seconds + self._infer_seconds) / limits.threads
+            if self.pending * max(each, self._infer_seconds / limits.lanes) > limits.wait_seconds:
+                raise Overloaded("work")
+
+    def submit(
+        self, files: Sequence[bytes], serving: ActiveModel, gone: Callable[[], bool]
+    ) -> list[asyncio.Future[Decided]]:
+        """A future for each file. Its result is a `Decision`, or the error that it met."""
+        self.admit()
+        now = time.perf_counter()
+        jobs = [_Job(data, serving, gone, self._loop.create_future(), now) for data in files]
+        self.pending += len(jobs)
+        with self._changed:
+            self._waiting.extend(jobs)
+            self._changed.notify(len(jobs))
+        return [job.future for job in jobs]
+
+    def _work(self) -> None:
+        while self._step():
+            pass
+
+    def _step(self) -> bool:
+        with self._changed:
+            while not (batch := self._to_infer() or self._to_decode()):
+                if self._stopped:
+                    return False
+                self._idle += 1
+                self._changed.wait()
+                self._idle -= 1
+        if not batch[0].views:
+            decoded = self._decode(batch)
+            with self._changed:
+                self._decoded.extend(decoded)
+                batch = self._to_infer()
+        if batch:
+            self._infer(batch)
+        return True
+
+    def _to_decode(self) -> list[_Job]:
+        if not self._waiting:
+            return []
+        size = self._waiting[0].serving.model.networks.batch_size
+        if len(self._decoded) >= 2 * size:
+            return []
+        size = min(size, math.ceil(len(self._waiting) / (self._idle + 1)))
+        batch = [self._waiting.popleft()]
+        room = _BATCH_BYTES - len(batch[0].data)
+        while len(batch) < size and (room := room - len(self._waiting[0].data)) >= 0:
+            batch.append(self._waiting.popleft())
+        if self._waiting:
+            self._changed.notify()
+        return batch
+
+    def _to_infer(self) -> list[_Job]:
+        if not (self._decoded and self._lanes):
+            return []
+        self._lanes -= 1
+        batch = [self._decoded.popleft()]
+        serving = batch[0].serving
+        size = serving.model.networks.batch_size
+        while self._decoded and len(batch) < size and self._decoded[0].serving is serving:
+            batch.append(self._decoded.popleft())
+        if self._decoded or self._waiting:
+            self._changed.notify()
+        return batch
+
+    def _decode(self, batch: list[_Job]) -> list[_Job]:
+        start = time.perf_counter()
+        failed: list[tuple[_Job, Decided]] = []
+        for job in batch:
+            try:
+                if job.gone():
+                    raise ClientGone("The client left before its turn.")
+                if len(job.data) < _SMALL_FILE:
+                    job.views = job.serving.model.networks.decode(job.data)
+                else:
+                    with self._pixels.hold(job.data):
+                        job.views = job.serving.model.networks.decode(job.data)
+            except (ImageError, ClientGone) as error:
+                # A traceback would keep the pixels of its frames alive.
+                failed.append((job, type(error)(*error.args)))
+            except Exception as error:
+                failed.append((job, error))
+        seconds = time.perf_counter() - start
+        self._decode_seconds += _MEMORY * (seconds / len(batch) - self._decode_seconds)
+        self._metrics.stage("queue", len(batch), start - batch[0].since)
+        self._metrics.stage("decode", len(batch), seconds)
+        if failed:
+            self._loop.call_soon_threadsafe(self._deliver, failed)
+        return [job for job in batch if job.views]
+
+    def _infer(self, batch: list[_Job]) -> None:
+        start, serving = time.perf_counter(), batch[0].serving
+        results: Sequence[Decided]
+        try:
+            results = serving.model.networks.decide(
+                [job.views for job in batch], serving.policy, self._metrics.stage, self.pending == 1
+            )
+        except Exception as error:
+            results = [error] * len(batch)
+        each = (time.perf_counter() - start) / len(batch)
+        self._infer_seconds += _MEMORY * (each - self._infer_seconds)
+        self._metrics.batch_size.observe(len(batch))
+        with self._changed:
+            self._lanes += 1
+        finished: list[tuple[_Job, Decided]] = list(zip(batch, results, strict=True))
+        self._loop.call_soon_threadsafe(self._deliver, finished)
+
+    def _deliver(self, finished: list[tuple[_Job, Decided]]) -> None:
+        self.pending -= len(finished)
+        for job, result in finished:
+            if not job.future.cancelled():
+                job.future.set_result(result)

@@ -1,0 +1,1 @@
+"""Requests and responses: who may ask, and how bodies are read."""

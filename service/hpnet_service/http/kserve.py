@@ -1,0 +1,136 @@
+"""Images and answers as the Open Inference Protocol's tensors, in JSON or its binary extension."""
+
+import math
+import struct
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, Field, NonNegativeInt
+
+from hpnet.answers import Answer
+from hpnet.errors import ImageError
+from hpnet.schemas import MAX_BATCH
+from hpnet_service.errors import InvalidRequest
+from hpnet_service.http.uploads import Reference, Upload, from_base64, parse
+
+MODEL, VERSION = "hpnet", "1"
+HEADER_LENGTH = "inference-header-content-length"
+
+Output = Literal[
+    "status", "label", "hardness", "confidence", "threshold", "reason", "route", "review", "id",
+    "error",
+]  # fmt: skip
+_NUMBERS = {"hardness": 1.0, "confidence": 0.0, "threshold": 0.0}
+"""What stands for null, which tensors lack. In the other outputs it is the empty string."""
+
+
+class TensorParameters(BaseModel):
+    binary_data: bool | None = None
+
+
+class InputTensor(BaseModel):
+    name: str
+    datatype: Literal["BYTES"]
+    shape: list[NonNegativeInt] = Field(max_length=2)
+    data: list[str] | list[list[str]] | None = Field(None, description="Each file in base64.")
+
+
+class WantedOutput(BaseModel):
+    name: Output
+    parameters: TensorParameters = TensorParameters()
+
+
+class InferParameters(BaseModel):
+    binary_data_output: bool = False
+    reference: Reference | None = None
+
+
+class InferRequest(BaseModel):
+    id: str | None = None
+    parameters: InferParameters = InferParameters()
+    inputs: list[InputTensor] = Field(min_length=1, max_length=1)
+    outputs: list[WantedOutput] = Field([], max_length=32)
+
+
+class TensorInfo(BaseModel):
+    name: str
+    datatype: str
+    shape: list[int]
+
+
+class OutputTensor(TensorInfo):
+    parameters: dict[str, int] | None = None
+    data: list[str] | list[float] | None = None
+
+
+class InferResponse(BaseModel):
+    model_name: str = MODEL
+    model_version: str = VERSION
+    id: str | None = None
+    parameters: dict[str, str | int]
+    outputs: list[OutputTensor]
+
+
+def datatype(output: str) -> str:
+    return "FP64" if output in _NUMBERS else "BYTES"
+
+
+def read(body: bytes, header_length: str | None) -> tuple[InferRequest, list[Upload]]:
+    if header_length is not None and not (header_length.isdecimal() and len(header_length) < 10):
+        raise InvalidRequest("Inference-Header-Content-Length is the JSON's length in bytes.")
+    split = len(body) if header_length is None else int(header_length)
+    request = parse(InferRequest, body[:split])
+    [tensor] = request.inputs
+    if not 0 < (count := math.prod(tensor.shape)) <= MAX_BATCH:
+        raise InvalidRequest(f"The input holds from 1 to {MAX_BATCH} encoded images.")
+    files: Sequence[bytes | ImageError]
+    if tensor.data is None:
+        files = _elements(body, split, count)
+    else:
+        texts = [text for row in tensor.data for text in ([row] if isinstance(row, str) else row)]
+        if len(texts) != count:
+            raise InvalidRequest(f"The shape calls for {count} images, but there are {len(texts)}.")
+        files = [from_base64(text) for text in texts]
+    return request, [Upload(data, request.parameters.reference) for data in files]
+
+
+def _elements(body: bytes, at: int, count: int) -> list[bytes]:
+    files = []
+    for _ in range(count):
+        start = at + 4
+        at = start + int.from_bytes(body[at:start], "little")
+        files.append(body[start:at])
+    if at != len(body):
+        raise InvalidRequest(
+            f"The binary data is not {count} elements of a 4-byte length and that many bytes."
+        )
+    return files
+
+
+def write(request: InferRequest, outcomes: Sequence[Answer | ImageError]) -> tuple[bytes, bytes]:
+    """The response's JSON, and the binary data that follows it."""
+    rows = [
+        vars(each) if isinstance(each, Answer) else {"status": "error", "error": str(each)}
+        for each in outcomes
+    ]
+    tensors, tail = [], []
+    for wanted in request.outputs or [WantedOutput(name=name) for name in get_args(Output)]:
+        name, binary = wanted.name, wanted.parameters.binary_data
+        null = _NUMBERS.get(name, "")
+        values: list[Any] = [null if row.get(name) is None else row[name] for row in rows]
+        tensor = OutputTensor(name=name, datatype=datatype(name), shape=[len(rows)])
+        if request.parameters.binary_data_output if binary is None else binary:
+            tail.append(_pack(name, values))
+            tensor.parameters = {"binary_data_size": len(tail[-1])}
+        else:
+            tensor.data = values
+        tensors.append(tensor)
+    origin = {key: row[key] for row in rows for key in ("model", "policy_version") if key in row}
+    response = InferResponse(id=request.id, parameters=origin, outputs=tensors)
+    return response.model_dump_json(exclude_none=True).encode(), b"".join(tail)
+
+
+def _pack(name: str, values: list[Any]) -> bytes:
+    if name in _NUMBERS:
+        return struct.pack(f"<{len(values)}d", *values)
+    return b"".join(struct.pack("<I", len(text)) + text for text in map(str.encode, values))

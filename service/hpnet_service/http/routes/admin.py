@@ -1,0 +1,96 @@
+"""Tuning the policy and swapping the model. These block, so FastAPI runs them on threads."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from hpnet.policy.intent import Intent
+from hpnet.policy.resolving import CurvePoint
+from hpnet.schemas import ModelInfo, PolicyState
+from hpnet_service.http.auth import Role
+from hpnet_service.http.routes.context import TheService, Who, holder_of
+from hpnet_service.models.active import ActiveModel
+from hpnet_service.models.history import Entry
+
+router = APIRouter(prefix="/admin", tags=["admin"], dependencies=[Depends(holder_of(Role.ADMIN))])
+
+
+class Swap(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    bundle: str = Field(description="The name of a folder in the models folder.")
+    policy: Intent = Field(Intent(), description="Changes the policy that the bundle last had.")
+
+
+DryRun = Annotated[bool, Query(description="Preview from validation images, and change nothing.")]
+IfMatch = Annotated[str | None, Header(description="Change only if this ETag is still current.")]
+
+
+def _tagged(serving: ActiveModel, response: Response) -> ActiveModel:
+    response.headers["etag"] = f'"{serving.version}"'
+    return serving
+
+
+@router.get("/threshold")
+async def get_policy(service: TheService, response: Response) -> PolicyState:
+    """The policy that is served."""
+    return _tagged(service.replica.serving, response).state(service.review.alarm.since)
+
+
+@router.put("/threshold")
+def set_policy(
+    change: Intent,
+    service: TheService,
+    who: Who,
+    response: Response,
+    dry_run: DryRun = False,
+    if_match: IfMatch = None,
+) -> PolicyState:
+    """Set one of `threshold`, `target_error` and `reject_rate`, or a `budget`, or both."""
+    if dry_run:
+        return _tagged(service.replica.serving, response).preview(change)
+    serving = service.replica.set_policy(change, who, if_match)
+    return _tagged(serving, response).state(service.review.alarm.since)
+
+
+@router.get("/threshold/history")
+def history(
+    service: TheService,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    before: Annotated[int | None, Query(ge=1, lt=2**31, description="A version.")] = None,
+) -> list[Entry]:
+    """Who changed the policy or the model, and when. Newest first."""
+    return service.replica.ledger.history(limit, before)
+
+
+@router.get("/threshold/curve")
+def curve(
+    service: TheService, budget: Annotated[float | None, Query(ge=0, le=1)] = None
+) -> list[CurvePoint]:
+    """Error against coverage on the validation images, at this budget or the one served."""
+    serving = service.replica.serving
+    return serving.model.curve(serving.policy.intent.updated(Intent(budget=budget)))
+
+
+@router.get("/models")
+def models(service: TheService) -> list[str]:
+    """The bundles in the models folder."""
+    return service.replica.shelf.names()
+
+
+@router.put("/model")
+def set_model(
+    swap: Swap,
+    service: TheService,
+    who: Who,
+    response: Response,
+    dry_run: DryRun = False,
+    if_match: IfMatch = None,
+) -> ModelInfo:
+    """Verify and warm a bundle, then serve it. If it is bad, the old one goes on serving."""
+    if dry_run:
+        _tagged(service.replica.serving, response)
+        return service.replica.preview_model(swap.bundle, swap.policy)
+    serving = service.replica.set_model(swap.bundle, swap.policy, who, if_match)
+    return _tagged(serving, response).info(service.review.alarm.since)

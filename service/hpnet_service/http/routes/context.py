@@ -1,0 +1,67 @@
+"""What a route can ask for: the service, and a caller with a role."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from fastapi import Depends, Request, Security
+from fastapi.security import HTTPBearer
+from pydantic import AfterValidator
+
+from hpnet_service.errors import NotFound
+from hpnet_service.http.auth import Principal, Role
+from hpnet_service.http.parameters import refuse_undeclared
+from hpnet_service.review.store import Store
+from hpnet_service.service import Service
+
+_bearer = HTTPBearer(scheme_name="token", auto_error=False)
+
+OPTIONAL_KEY: dict[str, object] = {"security": [{}, {"token": []}]}
+"""For the OpenAPI entry of a route that needs a key only where keys are configured."""
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.scope["hpnet.service"]
+    return service
+
+
+async def _service(request: Request) -> Service:  # async, or FastAPI would use a thread
+    return service_of(request)
+
+
+def holder_of(role: Role) -> Callable[..., Awaitable[Principal]]:
+    async def check(request: Request, _: Annotated[object, Security(_bearer)]) -> Principal:
+        token = request.headers.get("authorization")
+        principal = await service_of(request).access.require(role, token)
+        if role == Role.ADMIN:  # here, since no admin route can do without this check
+            await refuse_undeclared(request)
+        return principal
+
+    return check
+
+
+async def application(request: Request) -> None:
+    await service_of(request).check_key(request)
+
+
+async def _store(request: Request) -> Store:
+    return service_of(request).review.store
+
+
+async def _signature(
+    admin: Annotated[Principal, Depends(holder_of(Role.ADMIN))], request: Request
+) -> str:
+    """Admins share a token, so the history also says where each was."""
+    return f"{admin.name}@{request.client.host}" if request.client else admin.name
+
+
+def _possible(key: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{32}", key):
+        raise NotFound("Nothing has this id: an id is 32 hexadecimal digits.")
+    return key
+
+
+Id = Annotated[str, AfterValidator(_possible)]
+TheStore = Annotated[Store, Depends(_store)]
+TheService = Annotated[Service, Depends(_service)]
+Who = Annotated[str, Depends(_signature)]

@@ -1,0 +1,92 @@
+"""Labelling. These block, so FastAPI runs them on threads."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from hpnet.images.formats.signatures import identify
+from hpnet_service.http.auth import Principal, Role
+from hpnet_service.http.routes.context import Id, TheService, TheStore, holder_of
+from hpnet_service.review import classes, images, leases
+from hpnet_service.review.documents import Claim, ClassList, Identity, Item, Leased, LeasedChoice
+
+_reviewer = Depends(holder_of(Role.REVIEWER))
+Reviewer = Annotated[Principal, _reviewer]
+
+_INERT = {
+    "x-content-type-options": "nosniff",
+    "content-security-policy": "default-src 'none'; sandbox",
+    "cache-control": "no-store",
+}
+"""A file can be an image and a page at once, and no browser may take it for the page."""
+_ANY_IMAGE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
+
+router = APIRouter(tags=["review"])
+
+
+@router.get("/whoami")
+async def whoami(caller: Annotated[Principal, Depends(holder_of(Role.APPLICATION))]) -> Identity:
+    """The name and role of the token."""
+    return Identity.model_validate({"name": caller.name, "role": caller.role.name.lower()})
+
+
+@router.post("/review/claim", response_model=Claim, responses={204: {"description": "None waits."}})
+def claim(reviewer: Reviewer, store: TheStore) -> Claim | Response:
+    """Lease the next image."""
+    return leases.claim(store, reviewer.name) or Response(status_code=204)
+
+
+@router.get("/review/classes/{id}", dependencies=[_reviewer])
+def class_list(id: Id, store: TheStore, response: Response) -> ClassList:
+    """The classes that a claim's `class_list` stands for."""
+    response.headers["cache-control"] = "private, max-age=86400, immutable"
+    return classes.class_list(store, id)
+
+
+@router.get(
+    "/review/{id}/image", dependencies=[_reviewer], response_class=Response, responses=_ANY_IMAGE
+)
+def image(id: Id, store: TheStore) -> Response:
+    """The bytes as the application sent them."""
+    data = images.original(store, id)
+    format = identify(data)
+    saved = {"content-disposition": f'attachment; filename="{id}{format.extension}"'}
+    return Response(data, headers=_INERT | saved, media_type=format.media_type)
+
+
+@router.get(
+    "/review/{id}/preview", dependencies=[_reviewer], response_class=Response, responses=_ANY_IMAGE
+)
+def preview(
+    id: Id, service: TheService, size: Annotated[int, Query(ge=16, le=4096)] = 1600
+) -> Response:
+    """An upright sRGB JPEG with no side above `size`."""
+    levels = service.replica.serving.model.bundle.manifest.levels
+    jpeg = images.preview(service.review.store, id, size, levels)
+    return Response(jpeg, headers=_INERT, media_type="image/jpeg")
+
+
+@router.post("/review/{id}/label")
+def label(id: Id, choice: LeasedChoice, reviewer: Reviewer, service: TheService) -> Item:
+    """Give a class, or none of them. A stale lease gets 409."""
+    item = leases.label(service.review.store, id, reviewer.name, choice)
+    service.review.metrics.labels.inc()
+    return item
+
+
+@router.post("/review/{id}/skip", status_code=204)
+def skip(id: Id, held: Leased, reviewer: Reviewer, store: TheStore) -> None:
+    """Leave the image to others, at the back of the queue."""
+    leases.skip(store, id, reviewer.name, held.lease)
+
+
+@router.post("/review/{id}/release", status_code=204)
+def release(id: Id, held: Leased, reviewer: Reviewer, store: TheStore) -> None:
+    """Give the image back, in its place."""
+    leases.release(store, id, reviewer.name, held.lease)
+
+
+@router.post("/review/{id}/undo")
+def undo(id: Id, held: Leased, reviewer: Reviewer, store: TheStore) -> Claim:
+    """Take back the label or skip that was made with this lease, and lease the image again."""
+    return leases.undo(store, id, reviewer.name, held.lease)

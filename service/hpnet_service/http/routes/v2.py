@@ -1,0 +1,93 @@
+"""The Open Inference Protocol (KServe V2) over REST, for clients such as `tritonclient.http`."""
+
+from importlib.metadata import version
+from typing import get_args
+
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic import BaseModel
+
+from hpnet.errors import ImageError
+from hpnet_service.errors import InvalidRequest
+from hpnet_service.http import kserve
+from hpnet_service.http.connections import gone
+from hpnet_service.http.kserve import HEADER_LENGTH, MODEL, VERSION, InferResponse, TensorInfo
+from hpnet_service.http.routes import probes
+from hpnet_service.http.routes.classify import unpacked
+from hpnet_service.http.routes.context import OPTIONAL_KEY, TheService, application, service_of
+
+_MODEL_PATHS = (f"/v2/models/{MODEL}", f"/v2/models/{MODEL}/versions/{VERSION}")
+_BODY = {"application/json": {"schema": {"$ref": "#/components/schemas/InferRequest"}}}
+
+router = APIRouter(tags=["Open Inference Protocol"])
+
+
+class ServerMetadata(BaseModel):
+    name: str
+    version: str
+    extensions: list[str]
+
+
+class ModelMetadata(BaseModel):
+    name: str = MODEL
+    versions: list[str] = [VERSION]
+    platform: str = "onnx_onnxv1"
+    inputs: list[TensorInfo]
+    outputs: list[TensorInfo]
+
+
+@router.get("/v2")
+async def server_metadata() -> ServerMetadata:
+    return ServerMetadata(name="hpnet", version=version("hpnet"), extensions=["binary_tensor_data"])
+
+
+@router.get("/v2/health/live")
+async def server_live() -> dict[str, bool]:
+    return {"live": True}
+
+
+@router.get("/v2/health/ready")
+async def ready(service: TheService) -> dict[str, str | bool]:
+    await probes.ready(service)
+    return {"name": MODEL, "ready": True}
+
+
+async def model_metadata() -> ModelMetadata:
+    return ModelMetadata(
+        inputs=[TensorInfo(name="image", datatype="BYTES", shape=[-1])],
+        outputs=[
+            TensorInfo(name=name, datatype=kserve.datatype(name), shape=[-1])
+            for name in get_args(kserve.Output)
+        ],
+    )
+
+
+async def infer(request: Request) -> Response:
+    """Classify one BYTES tensor of encoded images. A rejection is a 200."""
+    service = service_of(request)
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise InvalidRequest("Send the request uncompressed: encoded images don't shrink.")
+    body = await service.receive(request)
+    length = request.headers.get(HEADER_LENGTH)
+    asked, uploads = await unpacked(body, lambda: kserve.read(body, length))
+    outcomes = await service.classify(uploads, gone(request))
+    if len(outcomes) == 1 and isinstance(outcomes[0], ImageError):
+        raise outcomes[0]
+    head, tail = kserve.write(asked, outcomes)
+    if not tail:
+        return Response(head, media_type="application/json")
+    return Response(head + tail, 200, {HEADER_LENGTH: str(len(head))}, "application/octet-stream")
+
+
+for _path in _MODEL_PATHS:
+    router.get(_path, dependencies=[Depends(application)], openapi_extra=OPTIONAL_KEY)(
+        model_metadata
+    )
+    router.get(f"{_path}/ready")(ready)
+    router.post(
+        f"{_path}/infer",
+        response_model=InferResponse,
+        responses={200: {"content": {"application/octet-stream": {}}}},
+        openapi_extra={"requestBody": {"required": True, "content": _BODY}, **OPTIONAL_KEY},
+    )(infer)
+
+DIRECT = {f"{path}/infer": infer for path in _MODEL_PATHS}

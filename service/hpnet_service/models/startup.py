@@ -1,0 +1,128 @@
+"""What a server serves when it starts. Without --override, it never loosens what an admin set."""
+
+import logging
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import cache, partial
+from itertools import takewhile
+from pathlib import Path
+
+from hpnet.bundle.files import Bundle
+from hpnet.errors import PolicyError, Uncertifiable
+from hpnet.inference.model import Model
+from hpnet.policy.intent import Intent
+from hpnet_service.http.auth import admin_token
+from hpnet_service.models import certificates, pins
+from hpnet_service.models.active import ActiveModel
+from hpnet_service.models.catalogue import STARTER, Catalogue, starter
+from hpnet_service.models.history import Entry, History, Start
+from hpnet_service.settings import Settings
+from hpnet_service.storage.database import Database
+
+_MODEL_KEPT = "An admin swapped the model to %s, and it stays. To serve %s, add --override."
+_POLICY_KEPT = "Because of an admin's change, the policy stays at %s. For %s, add --override."
+_THRESHOLD_LEFT = (
+    "An admin set a threshold of %g for the last model. A threshold belongs to its model, so %s "
+    "has %s."
+)
+
+log = logging.getLogger(__name__)
+
+
+def start(settings: Settings) -> ActiveModel:
+    """Migrate the database, weigh the arguments against it, and load the model."""
+    admin_token(settings)
+    shelf = Catalogue(settings)
+    load = cache(shelf.load)
+    with closing(Database(settings)) as database, database.explained():
+        database.migrate()
+        while not (serving := _settle(settings, History(database), shelf, load)):
+            pass
+        return serving
+
+
+def resume(settings: Settings, active: Entry | None) -> ActiveModel:
+    """Load what is active, for a worker of a server that has already started."""
+    shelf = Catalogue(settings)
+    with closing(Database(settings)) as database:
+        ledger = History(database)
+        active = active or ledger.latest()
+        assert active is not None
+        model = shelf.load(shelf.find(active))
+        return ActiveModel.of(certificates.resolved(ledger, active, model), model)
+
+
+def _settle(
+    settings: Settings, ledger: History, shelf: Catalogue, load: Callable[[Path], Model]
+) -> ActiveModel | None:
+    """None if another replica wrote in between."""
+    starts, history = ledger.starts(), ledger.history()
+    last, active = next(iter(starts), None), next(iter(history), None)
+    path = settings.bundle
+    if path is None and (active is None or active.bundle == STARTER):
+        path = starter()
+    asked = Start(Bundle.open(path).id if path else last.model if last else "", settings.change)
+    earlier = [s.change for s in starts if s.model == asked.model and not settings.override]
+    swapped = bool(earlier and (swap := _swap(history)) and swap.model != asked.model)
+    if active and (path is None or swapped):
+        path = shelf.find(active)
+    assert path is not None
+    model, address = load(path), shelf.address(path)
+
+    own = [entry for entry in history if entry.model == model.bundle.id]
+    present = own[0].intent if own else model.bundle.manifest.policy
+    pin, inherited = pins.pinned(own), Intent()
+    if settings.override:
+        pin = pins.released(pin, asked.change)
+    elif active and active.model != model.bundle.id:
+        inherited = pins.pinned([entry for entry in history if entry.model == active.model])
+        pin = pins.joined(pin, pins.portable(inherited))
+    # Replicas may have different arguments, and an admin who came later overruled them all.
+    overruled = swapped or (pin.goals and pins.goal(pin) == pins.goal(present))
+    news = _news(asked.change, earlier if overruled else earlier[:1])
+    if swapped and settings.bundle:
+        news = pins.portable(news)
+    resolve = cache(partial(certificates.policy_for, ledger, model))
+    try:
+        intent = pins.enforced(pin, present.updated(news), present, resolve)
+        serving = ActiveModel(model, resolve(intent), active.version + 1 if active else 1)
+    except PolicyError as error:
+        raise _refusal(error, path, pin) from None
+
+    entry = None
+    moved = settings.override and active and active.bundle != address
+    if active and not moved and (active.model, active.intent) == (model.bundle.id, intent):
+        serving = ActiveModel.of(certificates.resolved(ledger, active, model), model)
+    else:
+        entry = serving.entry("start", socket.gethostname(), address, pin)
+    if not ledger.append(entry, None if asked == last else asked):
+        return None
+    if swapped and settings.bundle:
+        log.warning(_MODEL_KEPT, address, settings.bundle)
+    if (wanted := present.updated(asked.change)) != intent:
+        log.warning(_POLICY_KEPT, pins.words(intent), pins.words(wanted))
+    if inherited.threshold is not None:
+        log.warning(_THRESHOLD_LEFT, inherited.threshold, address, pins.words(intent))
+    return serving
+
+
+def _swap(history: Sequence[Entry]) -> Entry | None:
+    """The admin's swap that brought in the active model, unless a start did."""
+    since = list(takewhile(lambda entry: entry.model == history[0].model, history))
+    return since[-1] if since and since[-1].action == "model" else None
+
+
+def _news(change: Intent, earlier: Sequence[Intent]) -> Intent:
+    """The arguments that none of these starts had."""
+    return Intent(**{n: v for n, v in change if all(getattr(e, n) != v for e in earlier)})
+
+
+def _refusal(error: PolicyError, bundle: Path, pin: Intent) -> PolicyError:
+    message = str(error)
+    if pin != Intent():
+        message += f" An admin set {pins.words(pin)}, which only --override loosens."
+    if not isinstance(error, Uncertifiable):
+        return PolicyError(message)
+    way_out = Uncertifiable(message, error.reachable).with_way_out(bundle)
+    return Uncertifiable(f"{way_out} --override", error.reachable) if pin.goals else way_out

@@ -1,0 +1,56 @@
+"""One process that answers on a socket."""
+
+import multiprocessing
+import signal
+from collections.abc import Callable
+from socket import socket
+from types import FrameType
+
+import uvicorn
+
+from hpnet_service.app import create_app
+from hpnet_service.http.connections import Connection
+from hpnet_service.service import Service
+
+_KEEP_ALIVE_SECONDS = 75
+"""Longer than load balancers keep theirs, so that they never reuse one that is being closed."""
+_FINISH_SECONDS = 20
+
+
+class Worker(uvicorn.Server):
+    def __init__(self, service: Service, on_ready: Callable[[], None] | None = None) -> None:
+        config = uvicorn.Config(
+            create_app(service),
+            http=Connection,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_FINISH_SECONDS,
+        )
+        super().__init__(config)
+        self._service, self._on_ready = service, on_ready
+
+    async def startup(self, sockets: list[socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self._on_ready:
+            self._on_ready()
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % 5 == 0:
+            patience = self._service.settings.read_timeout_seconds
+            for connection in list(self.server_state.connections):
+                if isinstance(connection, Connection) and connection.expire(patience):
+                    self._service.metrics.shed.labels("slow_client").inc()
+            if (parent := multiprocessing.parent_process()) and not parent.is_alive():
+                return True
+        return await super().on_tick(counter)
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """After SIGTERM, go on serving until load balancers have seen readiness fail."""
+        if sig == signal.SIGTERM and not self.should_exit:
+            self.config.timeout_lame_duck = self._service.settings.drain_seconds
+        self._service.draining = self.should_exit = True

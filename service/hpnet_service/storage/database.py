@@ -1,0 +1,162 @@
+"""SQLite or PostgreSQL, behind the same two kinds of transaction."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy import exc
+from sqlalchemy.dialects import postgresql, sqlite
+
+from hpnet_service.errors import DatabaseAway, StartError
+from hpnet_service.settings import Settings
+from hpnet_service.storage.tables import policies
+
+FILE = "hpnet.db"
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
+_MIGRATION_LOCK = int.from_bytes(b"hpnet")
+_BUSY_SECONDS = 10
+# Without these, a server that vanishes from the network holds a thread for many minutes.
+_TIMEOUTS = {
+    "connect_timeout": "3",
+    "tcp_user_timeout": "5000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+}
+
+
+class Database:
+    """Safe across threads. Its calls block, so keep them off the event loop."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = _url(settings)
+        self.sqlite = url.get_backend_name() == "sqlite"
+        self.engine = sa.create_engine(
+            url,
+            connect_args={"timeout": _BUSY_SECONDS} if self.sqlite else {},
+            pool_pre_ping=not self.sqlite,
+            pool_timeout=_BUSY_SECONDS,
+            hide_parameters=True,  # they can be images, and errors reach the log
+        )
+        if self.sqlite:
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """Each statement sees what was committed before it. Raises `DatabaseAway`."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            raise DatabaseAway("The database can't be used just now.") from error
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that is on disk when the block ends. Raises `DatabaseAway`."""
+        with self._turn(), self.read() as connection, connection.begin():
+            if self.sqlite:
+                # A transaction that reads first can't wait for the write lock later: it fails.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """For commands, whose user may see what a request's may not: why the database failed."""
+        try:
+            yield
+        except (DatabaseAway, exc.DBAPIError) as error:
+            cause = getattr(error.__cause__, "orig", error.__cause__ or error)
+            url = self.engine.url.set(query={})  # which can hold a password too
+            raise StartError(f"Can't use the database {url}: {cause}") from None
+
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        """An INSERT that can take an ON CONFLICT clause."""
+        return sqlite.insert(table) if self.sqlite else postgresql.insert(table)
+
+    def migrate(self) -> None:
+        """Bring the tables up to date. Replicas that start together take turns."""
+        newest = max(file.name[:4] for file in _MIGRATIONS.glob("versions/[0-9]*.py"))
+        with self.write() as connection:
+            if not self.sqlite:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            present = sa.inspect(connection).has_table
+            if present("alembic_version"):
+                found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+                if found and not present(policies.name):
+                    raise StartError(
+                        "The database holds the tables of another program. Name an empty one in "
+                        "HPNET_DATABASE_URL."
+                    )
+                if found and found >= newest:  # newer during a rolling upgrade
+                    return
+            # Slow to import, and seldom needed.
+            from alembic import command
+            from alembic.config import Config
+
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+            command.upgrade(config, "head")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite's writers poll for its lock with growing sleeps, so ours queue here instead."""
+        if not self.sqlite:
+            yield
+            return
+        if not self._writer.acquire(timeout=_BUSY_SECONDS):
+            raise DatabaseAway("The database can't be used just now.")
+        try:
+            yield
+        finally:
+            self._writer.release()
+
+
+def _url(settings: Settings) -> sa.URL:
+    if settings.database_url is None:
+        file = settings.data_dir.absolute() / FILE
+        try:
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # it holds images, and the folder may be open to all
+                file.touch(0o600, exist_ok=False)
+        except OSError as error:
+            raise StartError(
+                f"Can't make {file}: {error.strerror}. Set HPNET_DATA_DIR to a folder that can be "
+                "written."
+            ) from None
+        return sa.URL.create("sqlite", database=str(file))
+    hint = "HPNET_DATABASE_URL is postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
+    try:
+        url = sa.make_url(settings.database_url.get_secret_value().strip())
+    except (exc.ArgumentError, ValueError):
+        raise StartError(hint) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        if "@" in f"{url.host}{url.database}":  # the password's end, which errors would quote
+            raise StartError("In the password of HPNET_DATABASE_URL, write each @ as %40.")
+        return url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query})
+    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+        raise StartError(hint)
+    return url
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # `write` begins transactions, so that they cover DDL too
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # The first switch to WAL fails at once, whatever the timeout, if another is under way.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")

@@ -1,0 +1,76 @@
+import base64
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from standardwebhooks import Webhook
+
+import toy
+from hpnet_service.errors import StartError
+from hpnet_service.settings import Settings
+from reviewing import Reviewer, classify_all, result
+from serving import eventually, serve
+
+SECRET = "whsec_" + base64.b64encode(b"the secret of these tests only").decode()
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"]))
+        status = self.server.status
+        event = Webhook(SECRET).verify(body, dict(self.headers))
+        self.server.calls.append((status, self.headers["webhook-id"], event))
+        self.send_response(status)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def receiver():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.socket.listen(64)
+        server.status, server.calls = 204, []
+        url = f"http://127.0.0.1:{server.server_port}/hook"
+        server.settings = {"webhook_url": url, "webhook_secret": SECRET}
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_each_event_is_signed_and_sent_once_by_one_of_two_replicas(receiver, start):
+    server, other = start(**receiver.settings), start(**receiver.settings)
+    answers = classify_all(server, [toy.image(0.9, unique=n % 20) for n in range(40)])
+    Reviewer(other).label_all("dog")
+    answers.append(server.classify(toy.image(0.9, unique=0), reference="40"))
+    eventually(
+        lambda: sum(s.metric("hpnet_webhook_deliveries_total") for s in (server, other)) >= 82
+    )
+    events = [event for _, _, event in receiver.calls]
+    assert sorted((e["type"], e["data"]["id"], e["data"]["reference"]) for e in events) == sorted(
+        (kind, a["id"], a["reference"]) for a in answers for kind in ("rejected", "labelled")
+    )
+    labelled = next(event["data"] for event in events if event["type"] == "labelled")
+    assert labelled == result(server, labelled)
+
+
+def test_a_refused_event_is_sent_again_even_after_a_restart(receiver, tmp_path, bundle, database):
+    settings = {"bundle": bundle, "database_url": database, **receiver.settings}
+    receiver.status = 500
+    with serve(tmp_path, **settings) as server:
+        server.classify(toy.image(0.9))
+        eventually(lambda: server.metric("hpnet_webhook_deliveries_total", outcome="failed"))
+    receiver.status = 200
+    with serve(tmp_path, **settings) as server:
+        eventually(lambda: server.metric("hpnet_webhook_deliveries_total", outcome="delivered"))
+    assert (receiver.calls[0][0], receiver.calls[-1][0]) == (500, 200)
+    assert receiver.calls[0][1:] == receiver.calls[-1][1:]
+
+
+@pytest.mark.parametrize("secret", [None, "whsec_c2hvcnQ=", "not base64, but long enough to pass"])
+def test_a_webhook_needs_a_real_secret(secret):
+    with pytest.raises(StartError, match=r"HPNET_WEBHOOK_SECRET.*openssl rand"):
+        Settings.load(webhook_url="http://127.0.0.1/hook", webhook_secret=secret)
+    with pytest.raises(StartError, match="HPNET_WEBHOOK_URL"):
+        Settings.load(webhook_url="127.0.0.1/hook", webhook_secret=SECRET)

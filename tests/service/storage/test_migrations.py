@@ -1,0 +1,93 @@
+"""A database of revision 0002, with every kind of row, and what its server answered then."""
+
+import json
+import socket
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+import sqlalchemy as sa
+
+import toy
+from reviewing import Reviewer, feed, result, status, stored
+from serving import eventually
+
+FROZEN = Path(__file__).with_name("revision-0002")
+MODELS = Path(__file__).parents[2] / "core" / "bundle" / "format-1"
+ARGUMENTS = {"bundle": MODELS / "bundle", "models_dir": MODELS, "reject_rate": 0.3}
+
+
+@pytest.fixture
+def then(tmp_path, database):
+    """Fills the database, and gives the answers."""
+    dump = FROZEN / ("postgresql.sql" if database else "sqlite.sql")
+    if database:
+        with psycopg.connect(database) as connection:
+            connection.execute(dump.read_text())
+    else:
+        (tmp_path / "data").mkdir()
+        with closing(sqlite3.connect(tmp_path / "data" / "hpnet.db")) as connection:
+            connection.executescript(dump.read_text())
+    return json.loads(dump.with_suffix(".json").read_text())
+
+
+def includes(document, older):
+    """Documents may gain fields."""
+    if isinstance(older, dict):
+        return all(includes(document[name], value) for name, value in older.items())
+    return document == older
+
+
+def test_the_migrations_keep_every_value(then, tmp_path, database):
+    with stored(tmp_path, database) as store:
+        old = sa.MetaData()
+        old.reflect(store.database.engine, only=lambda name, _: name != "alembic_version")
+
+        def rows():
+            with store.database.read() as connection:
+                return {
+                    name: connection.execute(table.select().order_by(*table.primary_key)).all()
+                    for name, table in old.tables.items()
+                }
+
+        before = rows()
+        store.database.migrate()
+        assert all(before.values())
+        assert rows() == before
+
+
+def test_it_is_served_as_before_and_work_goes_on(then, start, other_resolver):
+    other_resolver()
+    server = start(**ARGUMENTS)
+    assert includes(server.admin.get("/admin/threshold").json(), then["policy"])
+    history = server.admin.get("/admin/threshold/history").json()
+    assert all(includes(*pair) for pair in zip(history, then["history"], strict=True))
+    assert all(includes(result(server, each), each) for each in then["results"])
+    assert [[each["id"], each["revision"]] for each in feed(server)["results"]] == then["feed"]
+    audit = status(server)["audit"]
+    assert includes(audit, {"labelled": 2, "wrong": 1, "waiting": 1})
+
+    assert Reviewer(server, then["revoked_token"]).get("/whoami").status_code == 401
+    reviewer = Reviewer(server, then["reviewer_token"])
+    claims = {claim["reference"]: claim for claim in reviewer.label_all("cat")}
+    assert claims.keys() == {"audit waiting", "queued", "skipped"}
+    original = reviewer.get(f"/review/{claims['queued']['id']}/image").content
+    assert server.classify(original)["reason"] == "always_review"
+    assert server.classify(toy.image(0.1, 2))["review"] == "queued"
+    assert status(server)["backlog"]["items"] == 1
+
+    looser = start(**ARGUMENTS | {"reject_rate": None, "target_error": 0.2})
+    assert includes(looser.admin.get("/admin/threshold").json(), then["policy"])
+
+
+def test_the_webhooks_that_waited_are_tried_again(then, start):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/"
+        server = start(**ARGUMENTS, webhook_url=url, webhook_secret="whsec_" + "A" * 32)
+        rejections = sum(not each["audit"] for each in then["results"])
+        waiting = rejections + len(then["feed"])
+        eventually(lambda: server.metric("hpnet_webhook_backlog") == waiting)
+        eventually(lambda: server.metric("hpnet_webhook_deliveries_total", outcome="failed"))

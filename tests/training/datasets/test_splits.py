@@ -1,0 +1,259 @@
+from collections import Counter, defaultdict
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageEnhance
+
+from dataset_files import fill, icon, noted, photo, rows, save, save_idx, split_of
+from hpnet.bundle.provenance import Provenance, Split
+from hpnet.certificate import images_wanted
+from hpnet.errors import DatasetError
+from hpnet.policy.placeholders import UNKNOWN
+from hpnet_training.datasets import held_out, load
+from hpnet_training.datasets.relations.duplicates import relate
+from hpnet_training.datasets.splits import calibration_share, validation_share
+from shared_data import shared
+
+LEARNT = {"train", "validation"}
+
+
+def names(samples):
+    return {sample.name for sample in samples}
+
+
+def learnt(data):
+    return names(data.train + data.validation)
+
+
+@pytest.mark.parametrize(
+    ("size", "target", "calibration"), [(2770, 0.02, 1000), (8000, 0.01, 2000), (1000, None, 400)]
+)
+def test_split_sizes(tmp_path, size, target, calibration):
+    data = load(save_idx(tmp_path, "train", rows(size), np.arange(size) % 5), target_error=target)
+    assert len(data.calibration) == pytest.approx(calibration, rel=0.1)
+    assert len(data.validation) == pytest.approx(0.15 * size, rel=0.2)
+    assert (len(split_of(data)), data.test, data.notes) == (size, [], [])
+    ordered = data.train + data.validation + data.calibration
+    assert data.provenance.digests.tolist() == [sample.digest for sample in ordered]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(1, 10**6), st.integers(1, 10**4), st.none() | st.floats(1e-4, 0.5))
+def test_shares_never_grow(size, added, target):
+    assert calibration_share(size + added, target) <= calibration_share(size, target) + 1e-12
+    assert validation_share(size + added) <= validation_share(size)
+
+
+def test_the_seed_decides(tmp_path):
+    fill(tmp_path, range(40))
+    assert split_of(load(tmp_path)) == split_of(load(tmp_path)) != split_of(load(tmp_path, seed=1))
+
+
+def test_a_dozen_images_fill_every_split(tmp_path):
+    fill(tmp_path, range(11), "abcd")
+    save(tmp_path / "rare/only.png", icon(99), "PNG")
+    for seed in range(30):
+        data = load(tmp_path, seed=seed, target_error=0.05)
+        assert {sample.label for sample in data.train} == set(data.classes)
+        assert data.validation and data.calibration
+    assert noted(data, "Only one image", "rare")
+    assert noted(data, "Too few", "5%", "needs 59")
+
+
+def test_no_calibration_image_is_said_without_a_target_too(tmp_path):
+    assert noted(load(fill(tmp_path, range(2))), "No image is left to calibrate")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_added_images_move_nothing_out_of_training(tmp_path, seed):
+    pixels, before = rows(6000, seed), set()
+    labels = np.random.default_rng(seed).geometric(0.2, len(pixels))  # rare classes keep arriving
+    for size in (12, 13, 20, 100, 2600, 3000, 6000):
+        root = save_idx(tmp_path / str(size), "train", pixels[:size], labels[:size])
+        now = learnt(load(root, seed=seed))
+        assert before <= now
+        before = now
+
+
+def test_added_copies_change_nothing(tmp_path):
+    before = load(fill(tmp_path, range(40), make=photo))
+    for seed in range(40):
+        save(tmp_path / "ab"[seed % 2] / f"0 copy of {seed}.jpg", photo(seed).resize((80, 60)))
+    after = load(tmp_path)
+    assert split_of(before).items() <= split_of(after).items()
+    assert after.calibration == before.calibration
+
+
+def test_previous_pins_the_splits_whatever_the_seed(tmp_path):
+    before = load(fill(tmp_path, range(60)))
+    after = load(fill(tmp_path, range(60, 120)), seed=5, previous=before.provenance)
+    assert split_of(before).items() < split_of(after).items()
+    assert len(after.calibration) > len(before.calibration)
+
+
+def test_copies_and_bursts_share_a_split_and_count_once(tmp_path):
+    for seed in range(40):
+        original, folder = photo(seed, (160, 120)), tmp_path / "ab"[seed % 2]
+        save(folder / f"{seed}-again.jpg", save(folder / f"{seed}-0.jpg", original).read_bytes())
+        save(folder / f"{seed}-small.jpg", original.resize((80, 60)), quality=40)
+        save(folder / f"{seed}-shifted.jpg", original.crop((2, 1, 160, 120)))
+        save(folder / f"{seed}-darker.jpg", ImageEnhance.Brightness(original).enhance(0.7))
+    data, places = load(tmp_path), defaultdict(list)
+    for name, split in split_of(data).items():
+        places[name.split("-")[0]].append(split)
+    assert len(places) == 40
+    assert all(p in (["train"] * 5, ["validation"] * 5, ["calibration"]) for p in places.values())
+    assert len(data.calibration) >= 10
+    assert data.conflicts == []
+    assert noted(data, "count once", f"leaves out {4 * len(data.calibration)} images")
+
+
+def test_groups_share_a_split_and_count_once(tmp_path):
+    fill(tmp_path, range(300))
+    lines = [f"{'ab'[i % 2]}/{i}.png,{'ab'[i % 2]},patient {i // 3}" for i in range(300)]
+    data = load(save(tmp_path / "list.csv", "\n".join(["path,label,group", *lines]).encode()))
+    places = Counter((int(name[2:-4]) // 3, split) for name, split in split_of(data).items())
+    assert len(places) == 100
+    assert all(size == (3 if split in LEARNT else 1) for (_, split), size in places.items())
+    assert len(data.calibration) == pytest.approx(40, abs=12)
+
+    fill(tmp_path, [300, 302])
+    new = b"path,label,group\na/300.png,a,patient 0\na/302.png,a,newcomer\n"
+    held = held_out(save(tmp_path / "new.csv", new), data.provenance, "calibrate")
+    assert (names(held.samples), held.trained_on) == ({"a/302.png"}, 1)
+
+
+def test_conflicting_labels_are_reported(tmp_path):
+    save(fill(tmp_path, range(8), make=photo) / "b/also.jpg", photo(2).resize((80, 60)))
+    data = load(tmp_path)
+    assert [names(conflict) for conflict in data.conflicts] == [{"a/2.png", "b/also.jpg"}]
+    assert noted(data, "conflicting", "b/also.jpg", "Remove the wrong copy")
+
+
+def test_a_duplicate_across_the_users_splits_stays_in_the_later_one(tmp_path):
+    fill(tmp_path / "train", range(12), make=photo)
+    fill(tmp_path / "val", [1, 20, 21], make=photo)
+    save(tmp_path / "test/a/copy.jpg", photo(0).resize((80, 60)))
+    save(tmp_path / "test/a/other.jpg", photo(20))
+    data = load(tmp_path)
+    assert names(data.test) == {"test/a/copy.jpg", "test/a/other.jpg"}
+    assert names(data.calibration) == {"val/b/1.png", "val/b/21.png"}
+    assert learnt(data) == {f"train/{'ab'[i % 2]}/{i}.png" for i in range(2, 12)}
+    assert noted(data, "a test image duplicates", "train/a/0.png", "val/a/20.png")
+
+
+def test_things_on_a_plain_background_are_not_one_picture(tmp_path):
+    rng = np.random.default_rng(0)
+    for i in range(60):
+        image = Image.new("RGB", (160, 120), "white")
+        outline = (rng.uniform(-40, 40, (5, 2)) + np.array([80, 60])).ravel().tolist()
+        ImageDraw.Draw(image).polygon(outline, fill="grey")
+        save(tmp_path / "ab"[i % 2] / f"{i}.jpg", image)
+    for colour, label in (("red", "a"), ("blue", "b")):
+        save(tmp_path / label / "blank.jpg", Image.new("RGB", (160, 120), colour))
+        image = Image.new("RGB", (160, 120), "white")
+        ImageDraw.Draw(image).polygon([40, 20, 130, 35, 110, 100, 30, 80], fill=colour)
+        save(tmp_path / label / "shirt.jpg", image)
+    data = load(tmp_path)
+    assert (len(split_of(data)), data.conflicts) == (64, [])
+
+
+def test_near_duplicates_are_found_among_many():
+    rng, size, copies = np.random.default_rng(0), 30_000, 1000
+    bits = rng.random((size, 192)) < 0.5
+    bits[:copies] = bits[-copies:] ^ (rng.random((copies, 192)) < 0.08)
+    prints = np.hstack([np.packbits(bits, axis=1), np.full((size, 8), 60, np.uint8)])
+    digests = np.arange(size, dtype=np.uint64)
+    pictures, _ = relate([Provenance(digests, np.zeros(size, np.uint8), prints, 0 * digests)])
+    assert (pictures[:copies] == pictures[-copies:]).mean() > 0.99
+    assert len(set(pictures[copies:].tolist())) == size - copies
+
+
+def test_trashnet_has_three_conflicts_and_no_chains():
+    data = load(shared("trashnet"))
+    assert [len(conflict) for conflict in data.conflicts] == [2, 2, 2]
+    assert 20 <= 2527 - len(set(relate([data.provenance])[0].tolist())) <= 40
+
+
+def test_held_out_leaves_out_and_counts_what_was_trained_on(tmp_path):
+    data = load(fill(tmp_path, range(30), make=photo))
+    for seed, sample in enumerate([data.train[0], data.calibration[0]]):
+        save(tmp_path / sample.label / f"copy{seed}.jpg", photo(int(sample.name[2:-4]), (80, 60)))
+    save(tmp_path / "a/new.jpg", photo(99))
+    held = held_out(tmp_path, data.provenance, "calibrate")
+    assert names(held.samples) == names(data.calibration) | {"a/new.jpg"}
+    assert (held.trained_on, held.calibrated_on) == (len(learnt(data)) + 1, len(data.calibration))
+    assert noted(held, f"{held.trained_on} images", "trained on")
+    assert held.provenance.digests.tolist() == [sample.digest for sample in held.samples]
+    assert set(held.provenance.splits) == {Split.CALIBRATION}
+    assert len(held_out(tmp_path, data.provenance, "evaluate").samples) == len(held.samples) + 1
+
+
+def test_the_test_split_evaluates_and_never_calibrates(tmp_path):
+    fill(tmp_path / "train", range(30))
+    fill(tmp_path / "test", range(30, 40))
+    data = load(tmp_path)
+    assert held_out(tmp_path, data.provenance, "evaluate").samples == data.test
+    assert held_out(tmp_path, data.provenance, "calibrate").samples == data.calibration
+    assert len(held_out(tmp_path / "test", data.provenance, "calibrate").samples) == 10
+
+
+def test_nothing_left_says_why(tmp_path):
+    fill(tmp_path / "train", range(10))
+    fill(tmp_path / "val", range(10, 14))
+    with pytest.raises(DatasetError, match="10 images that the bundle was trained on"):
+        held_out(tmp_path / "train", load(tmp_path).provenance, "evaluate")
+
+
+def test_known_classes_hold_no_image_back_from_calibration(tmp_path):
+    save_idx(tmp_path, "train", rows(250), np.arange(250))
+    assert load(tmp_path).calibration == []
+    data = load(tmp_path, learn_classes=False)
+    assert (len(data.calibration), data.notes) == (pytest.approx(100, abs=20), [])
+
+
+def test_file_times_never_let_a_trained_image_calibrate_or_evaluate(tmp_path):
+    for seed in range(30):
+        save(tmp_path / "ab"[seed % 2] / f"{seed}-large.jpg", photo(seed))
+        save(tmp_path / "ab"[seed % 2] / f"{seed}-small.jpg", photo(seed).resize((80, 60)))
+    before = load(tmp_path)
+    for path in sorted(tmp_path.rglob("*.jpg"), reverse=True):  # as a copy to another machine may
+        save(path, path.read_bytes())
+
+    def pictures(samples):
+        return {name.split("-")[0] for name in names(samples)}
+
+    after = load(tmp_path)
+    assert pictures(after.calibration) != pictures(before.calibration)
+    assert not pictures(after.calibration) & pictures(after.train + after.validation)
+    for samples in (
+        load(tmp_path, previous=before.provenance).calibration,
+        held_out(tmp_path, before.provenance, "calibrate").samples,
+        held_out(tmp_path, before.provenance, "evaluate").samples,
+    ):
+        assert pictures(samples) == pictures(before.calibration)
+
+
+def test_extending_counts_each_family_once_over_old_and_new(tmp_path):
+    data = load(fill(tmp_path, range(30), make=photo))
+    again = data.calibration[0]
+    save(tmp_path / again.label / "again.jpg", photo(int(again.name[2:-4]), (80, 60)))
+    held = held_out(fill(tmp_path, [40, 41], make=photo), data.provenance, "extend")
+    assert (names(held.samples), held.calibrated_on) == ({"a/40.png", "b/41.png"}, 0)
+    assert noted(held, f"{len(data.calibration) + 1} images", "calibrated on already")
+
+
+def test_labels_that_name_no_class_calibrate_and_never_train(tmp_path):
+    data = load(fill(tmp_path, range(90), ("a", "b", UNKNOWN)))
+    assert data.classes == ("a", "b")
+    assert UNKNOWN not in {sample.label for sample in data.train + data.validation}
+    calibrating = sum(sample.label == UNKNOWN for sample in data.calibration)
+    assert calibrating > 0
+    assert noted(data, f"{30 - calibrating} images", UNKNOWN)
+
+
+def test_the_note_on_too_few_images_quotes_the_certificate(tmp_path):
+    data = load(fill(tmp_path, range(20)), target_error=0.05)
+    assert noted(data, f"typically {images_wanted(0.05)} or more", "1,000 distinct images")

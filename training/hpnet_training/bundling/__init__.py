@@ -1,0 +1,1 @@
+"""Putting networks, records and a policy together as a bundle."""

@@ -1,0 +1,1 @@
+"""What opening each image shows."""

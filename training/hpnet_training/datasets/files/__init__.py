@@ -1,0 +1,1 @@
+"""Data sets that folders or IDX files label."""

@@ -1,0 +1,1 @@
+"""Data sets that a list, such as a CSV, labels."""

@@ -1,0 +1,107 @@
+"""A list of images and their labels, such as a CSV."""
+
+import posixpath
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hpnet.bundle.provenance import Split
+from hpnet.errors import DatasetError
+from hpnet_training.datasets.lists.columns import Columns, find_columns
+from hpnet_training.datasets.lists.locations import Locations
+from hpnet_training.datasets.lists.rows import NoHeader, Row, read_rows
+from hpnet_training.datasets.notes import some
+from hpnet_training.datasets.samples import SPLIT_NAMES, Cells, Entry, Files, Skipped, class_name
+
+
+@dataclass(kw_only=True)
+class Table:
+    name: str
+    """Its path from the data set's root."""
+    headings: list[str]
+    columns: Columns
+    split: Split | None
+    entries: list[Entry] = field(default_factory=list)
+    """Every row that has a path. Its label is empty if it has none."""
+    skipped: list[Skipped] = field(default_factory=list)
+    found: int = 0
+    """How many of the rows' files exist."""
+    biased: bool = False
+
+    @property
+    def label_headings(self) -> list[str]:
+        return [self.headings[i] for i in self.columns.labels]
+
+    @property
+    def labelled(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.label]
+
+    def unclear(self, root: Path) -> str:
+        return (
+            f"{root / self.name} lists images, but it is not clear which column is their label: "
+            f"it has {some([repr(each) for each in self.headings if each])}. Name that one 'label'."
+        )
+
+
+def read_table(locations: Locations, name: str, split: Split | None) -> Table:
+    """Rows are in `split`, unless a column gives theirs."""
+    path, store = locations.root / name, Files(locations.root)
+    headings, rows = read_rows(path)
+    if not (columns := find_columns(str(path), headings, [row.cells for row in rows])):
+        raise NoHeader(f"No column of {path} names an image: {some(headings)}. Name it 'path'.")
+    table = Table(name=name, headings=headings, columns=columns, split=split)
+    read = {columns.path, *columns.labels, *columns.optional.values()}
+    hidden = read - {columns.optional.get("group")}
+    places = {heading: i for i, heading in enumerate(headings) if heading and i not in hidden}
+    for row in rows:
+        if row.end > row.line and any({"\n", "\r"} & set(row.cells[i]) for i in read):
+            raise DatasetError(
+                f"{path}, line {row.line}: a value runs on to line {row.end}. Close its quote, or "
+                "take the line break out of it."
+            )
+        file, label = row.cells[columns.path].replace("\\", "/"), _label(path, table, row)
+        given = {column: row.cells[i] for column, i in columns.optional.items()}
+        own = given.get("split", "")
+        if own and own.lower() not in SPLIT_NAMES:
+            raise DatasetError(
+                f"{path}, line {row.line}: the split is {own!r}. Use train, val or test, or leave "
+                "it empty."
+            )
+        if file:
+            place, others = SPLIT_NAMES.get(own.lower(), split), Cells(places, row.cells)
+            table.entries.append(Entry(store, file, label, place, given.get("group", ""), others))
+        if file and label:
+            table.biased |= given.get("drawn as") == "rejection"
+        else:
+            reason = f"line {row.line} has no {'label' if file else 'path'}"
+            table.skipped.append(Skipped(file or name, reason))
+
+    found = locations.find(name, table.entries)
+    table.found = sum(file is not None for file in found)
+    table.entries = [
+        entry._replace(name=file or posixpath.join(posixpath.dirname(name), entry.name))
+        for entry, file in zip(table.entries, found, strict=True)
+    ]
+    if columns.boxes:
+        table.entries = _whole_images(path, table.entries)
+    return table
+
+
+def _label(path: Path, table: Table, row: Row) -> str:
+    labels = table.columns.labels_in(table.headings, row.cells)
+    if len(labels) > 1:
+        raise DatasetError(
+            f"{path}, line {row.line}: the image is marked as {' and '.join(labels)}. hpnet gives "
+            "an image one class. Add a column 'label' that holds it."
+        )
+    return class_name("".join(labels))
+
+
+def _whole_images(path: Path, objects: list[Entry]) -> list[Entry]:
+    images: dict[str, Entry] = {}
+    for entry in objects:
+        if (first := images.setdefault(entry.name, entry)).label != entry.label:
+            raise DatasetError(
+                f"{path} lists boxes around objects, and {entry.name} shows both {first.label} and "
+                f"{entry.label}. hpnet gives a whole image one class, and does not detect objects."
+            )
+    return list(images.values())

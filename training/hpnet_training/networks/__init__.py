@@ -1,0 +1,1 @@
+"""The networks that turn images into features, in torch and as ONNX graphs."""

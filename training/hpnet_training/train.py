@@ -1,0 +1,145 @@
+"""From a folder of labelled images to a bundle."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import JsonValue
+from pydantic_core import to_jsonable_python
+
+from hpnet.bundle.files import Bundle, check_free
+from hpnet.errors import DatasetError, TrainingError, Uncertifiable
+from hpnet.inference.model import Model
+from hpnet.inference.runtime import Device
+from hpnet.policy.intent import DEFAULT, Intent
+from hpnet.policy.records import Evidence
+from hpnet_training import datasets
+from hpnet_training.bundling.budget import default_budget
+from hpnet_training.bundling.manifest import assemble
+from hpnet_training.bundling.records import record_precisions, record_samples
+from hpnet_training.bundling.writing import write_bundle
+from hpnet_training.config import Config
+from hpnet_training.datasets import Dataset, Sample
+from hpnet_training.datasets.notes import some
+from hpnet_training.evaluate import Evaluation
+from hpnet_training.progress import say
+from hpnet_training.recipes import default, paper
+from hpnet_training.run import Run
+from hpnet_training.verdict import STAND_IN, starting_policy
+
+
+@dataclass(frozen=True)
+class Outcome:
+    bundle: Bundle
+    dataset: Dataset
+    device: Device
+    held_out: Sequence[Sample]
+    """The images of the bundle's validation records."""
+
+    def evaluate(self) -> tuple[Evaluation, Uncertifiable | None]:
+        """Figures on the test split, or else on validation; and the target's refusal, if any."""
+        model, test = Model.load(self.bundle.path, self.device), self.dataset.test
+        policy, refusal = starting_policy(model)
+        if refusal:
+            say(STAND_IN)
+        crossed = len(self.held_out) > len(self.dataset.validation)
+        held_out = "cross-validated images" if crossed else "validation images"
+        evaluation = Evaluation(
+            model=model,
+            policy=policy,
+            source="test images" if test else held_out,
+            samples=test or self.held_out,
+            records=record_samples(model.networks, test, "Testing")
+            if test
+            else model.evidence.validation,
+            skipped=self.dataset.skipped,
+            conflicts=self.dataset.conflicts,
+            notes=[*self.dataset.notes, *([STAND_IN] if refusal else [])],
+        )
+        return evaluation, refusal
+
+
+def train(
+    data: Path,
+    out: Path,
+    config: Config,
+    *,
+    device: str = "auto",
+    reviewed: Sequence[Path] = (),
+    keep_splits_of: Path | None = None,
+) -> Outcome:
+    """Train and write a bundle, whether or not its target can be certified.
+
+    The same call resumes a run that was killed.
+    """
+    check_free(out)
+    dataset = datasets.load(
+        data,
+        seed=config.seed,
+        target_error=config.policy.target_error,
+        previous=Bundle.open(keep_splits_of).provenance if keep_splits_of else None,
+        reviewed=reviewed,
+        learn_classes=not config.wraps,
+        group_by=config.group_by,
+    )
+    _announce(dataset, config)
+    work = out.absolute().with_name(f".{out.absolute().name}.work")
+    run = Run.start(work / _checkpoint_key(dataset, config), device, config.seed)
+    trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, config, run)
+
+    manifest, graphs = assemble(trained, DEFAULT.updated(config.policy))
+    manifest = manifest.model_copy(
+        update={"always_review": config.always_review, "training": _settings(config)}
+    )
+    calibration = record_precisions(manifest, graphs, dataset.calibration, run.onnx_device)
+    evidence = {p: Evidence(trained.validation[p], calibration[p]) for p in manifest.precisions}
+    if config.policy.budget is None and not config.wraps:
+        served = evidence[manifest.precisions[0]]
+        budget = Intent(budget=default_budget(manifest.policy, served, manifest.costs))
+        manifest = manifest.model_copy(update={"policy": manifest.policy.updated(budget)})
+    bundle = write_bundle(out, manifest, graphs, evidence, dataset.provenance, run.onnx_device)
+    shutil.rmtree(run.work)
+    with suppress(OSError):  # it holds another run's checkpoints
+        work.rmdir()
+    return Outcome(bundle, dataset, run.onnx_device, trained.held_out)
+
+
+def _settings(config: Config) -> dict[str, JsonValue]:
+    """How the bundle was trained, without the paths of the machine that trained it."""
+    kept = vars(config) | {"classifiers": [Path(name).name for name in config.classifiers]}
+    kept |= {name: value.name for name, value in kept.items() if isinstance(value, Path)}
+    return {name: to_jsonable_python(value) for name, value in kept.items() if name != "policy"}
+
+
+def _announce(dataset: Dataset, config: Config) -> None:
+    say(
+        f"{len(dataset.classes):,} classes: {some(dataset.classes)}.\n"
+        f"Images: {len(dataset.train):,} for training, {len(dataset.validation):,} for validation, "
+        f"{len(dataset.calibration):,} for calibration, {len(dataset.test):,} for testing."
+    )
+    for note in dataset.notes:
+        say(note)
+    if not (dataset.validation and dataset.calibration):
+        raise DatasetError(
+            "There are too few distinct images to hold some out for validation and calibration. "
+            "Add more: a few hundred is a start."
+        )
+    if not config.wraps and (unknown := set(config.always_review) - set(dataset.classes)):
+        raise TrainingError(f"--always-review names no class of the data: {min(unknown)!r}.")
+
+
+def _checkpoint_key(dataset: Dataset, config: Config) -> str:
+    """Checkpoints are picked up only by a run with the same images, classes and settings."""
+    # The other splits shape the networks too: they may add a class, or colour.
+    learning = replace(config, policy=Intent(), always_review=(), blend=False, int8=None)
+    looks = dataset.grey, dataset.levels, dataset.width, dataset.height
+    digest = hashlib.sha256(repr((learning, dataset.classes, looks)).encode())
+    for samples in (dataset.train, dataset.validation):
+        digest.update(repr([(sample.digest, sample.label) for sample in samples]).encode())
+    for path in map(Path, filter(None, [config.labels, config.preprocess, *config.classifiers])):
+        if path.is_file():
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
