@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from paper.experiments import TITLES, Experiment
-from paper.recorded import TABLE_1
+from benchmarks.paper.experiments import TITLES, Experiment
+from benchmarks.paper.recorded import TABLE_1
 
 RATE = 5
 """The share rejected, in %, at which the paper's lead over max-softmax is greatest."""

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks.paper.claims import rivals
+from benchmarks.paper.experiments import TITLES
+from benchmarks.paper.summary import BINS, RATES
 from hpnet.images import picture
-from paper.claims import rivals
-from paper.experiments import TITLES
-from paper.summary import BINS, RATES
 
 _SHOWN = 3
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from jinja2 import StrictUndefined, Template
 
-from paper.claims import rivals, verdicts
-from paper.experiments import DEFAULT, SCHEDULES
-from paper.recorded import TABLE_1, TABLE_2
-from paper.summary import METHODS
-from runs import table
+from benchmarks.paper.claims import rivals, verdicts
+from benchmarks.paper.experiments import DEFAULT, SCHEDULES
+from benchmarks.paper.recorded import TABLE_1, TABLE_2
+from benchmarks.paper.summary import METHODS
+from benchmarks.runs import table
 
 _COLUMNS = (0, 5, 10, 15, 20)
 _ROWS = [f"{name}, by {score.replace('softmax', 'max-softmax')}" for name, score in METHODS]

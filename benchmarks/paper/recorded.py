@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from paper.experiments import DEFAULT, EXPERIMENTS, Experiment
+from benchmarks.paper.experiments import DEFAULT, EXPERIMENTS, Experiment
 
 PUBLISHED = Path(__file__).with_name("runs.jsonl")
 

@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 
-from paper import data, figures, page
-from paper.experiments import EXPERIMENTS
-from paper.recorded import Runs
-from paper.summary import summarise
+from benchmarks.paper import data, figures, page
+from benchmarks.paper.experiments import EXPERIMENTS
+from benchmarks.paper.recorded import Runs
+from benchmarks.paper.summary import summarise
 
 
 def write(work, sources, folder, records):

@@ -1,6 +1,6 @@
 """Checks a bundle on a GPU, then measures its throughput and the cores that keep the GPU busy.
 
-    python benchmarks/gpu.py BUNDLE DATA
+    python -m benchmarks.serving.gpu BUNDLE DATA
 
 DATA is what the bundle was trained or last calibrated on. A check that fails ends the command with
 status 1, before anything is timed. `--device cpu` rehearses all of it without a GPU.
@@ -19,9 +19,11 @@ from pathlib import Path
 import numpy as np
 import onnxruntime as ort
 
-import servers
-import traffic
-from contest import PHOTOS, Result, Setup, measure, opened, resolved
+from benchmarks.runs import print_table
+from benchmarks.serving import servers, traffic
+from benchmarks.serving.compare import parse_with_load_options
+from benchmarks.serving.measurement import PHOTOS, Result, Setup, measure, opened, resolved
+from benchmarks.serving.servers import CORES
 from hpnet.errors import HpnetError
 from hpnet.inference import known_answers
 from hpnet.inference.cores import parallel_map
@@ -33,9 +35,6 @@ from hpnet_service.service import GPU_LANES
 from hpnet_training import datasets
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.calibrate import for_validation
-from runs import print_table
-from servers import CORES
-from serving import parse_with_load_options
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 MOST_CHANGED = 0.005

@@ -1,6 +1,6 @@
 """hpnet with its defaults under more load than it can take, and for long.
 
-    python benchmarks/overload.py BUNDLE --photos DIR [--only throughput memory soak]
+    python -m benchmarks.serving.overload BUNDLE --photos DIR [--only throughput memory soak]
 
 Each part has a server of its own. Memory is the PSS of its processes. It needs Linux.
 """
@@ -17,11 +17,10 @@ import numpy as np
 import uvloop
 from PIL import Image
 
-import servers
-import traffic
-from load import ClosedLoop, OpenLoop, connect, get, post
-from runs import print_table
-from servers import CORES, Window, latencies
+from benchmarks.runs import print_table
+from benchmarks.serving import servers, traffic
+from benchmarks.serving.load import ClosedLoop, OpenLoop, connect, get, post
+from benchmarks.serving.servers import CORES, Window, latencies
 
 TIMES_CAPACITY = 5
 USEFUL_SECONDS = 10

@@ -1,6 +1,6 @@
 """The experiments of "Towards Realistic Predictors", and the page that reports them.
 
-    python benchmarks/reproduce.py WORK --mnist DIR --fashion DIR --flowers DIR
+    python -m benchmarks.paper.reproduce WORK --mnist DIR --fashion DIR --flowers DIR
 
 Run it again to resume, or once for each core or GPU at the same time: they share the work.
 """
@@ -17,17 +17,17 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
+from benchmarks.paper import data, report
+from benchmarks.paper.experiments import DEFAULT, EXPERIMENTS, SCHEDULES
+from benchmarks.paper.fitting import conduct
+from benchmarks.paper.recorded import PUBLISHED
+from benchmarks.runs import trained
 from hpnet.errors import HpnetError
 from hpnet.inference.model import Model
 from hpnet.policy.routing import choose, price_for
 from hpnet_training.bundling.records import record_samples
 from hpnet_training.progress import say
 from hpnet_training.run import Run
-from paper import data, report
-from paper.experiments import DEFAULT, EXPERIMENTS, SCHEDULES
-from paper.fitting import conduct
-from paper.recorded import PUBLISHED
-from runs import trained
 
 
 def default_recipe(source, bundle, samples, seed):
@@ -92,7 +92,7 @@ def main():
         print(report.write(args.work, sources, args.work, args.work / PUBLISHED.name))
         if args.publish:  # of the data sets' images, only Fashion-MNIST's may go into the project
             shown = {name: path for name, path in sources.items() if name == "fashion"}
-            print(report.write(args.work, shown, Path(__file__).parents[1] / "docs", PUBLISHED))
+            print(report.write(args.work, shown, Path(__file__).parents[2] / "docs", PUBLISHED))
 
 
 if __name__ == "__main__":

@@ -1,30 +1,34 @@
 """Times a reviewer's claim and label over HTTP, with a long backlog, on both databases.
 
-    python benchmarks/review_queue.py [--items 100000] [--database sqlite|postgresql] [--plans]
+    python -m benchmarks.review.queue [--items 100000] [--database sqlite|postgresql] [--plans]
 
-It starts its own server and PostgreSQL with the tests' tools, and both databases sync each commit.
+It starts its own server and PostgreSQL, and both databases sync each commit.
 """
 
 import argparse
+import base64
+import secrets
 import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import httpx2
 import numpy as np
 import sqlalchemy as sa
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-import toy
+from benchmarks.serving import servers
 from hpnet_service.review import leases
 from hpnet_service.review.documents import LeasedChoice
-from postgres import Postgres
-from reviewing import Reviewer, classify_all, hire, status, stored
-from serving import spawn
+from hpnet_service.review.store import Store
+from hpnet_service.settings import Settings
+from hpnet_service.storage.database import Database
+from tests import toy
+from tests.postgres import Postgres
 
 ROUNDS = 500
+BATCH = 200
 CLASSES = tuple(f"class {n}" for n in range(1000))
 
 
@@ -37,32 +41,52 @@ class DurablePostgres(Postgres):
 def measure(folder, url, count):
     """Each claim's and label's milliseconds, while `count` or more images wait."""
     bundle = toy.write_bundle(folder / "bundle", classes=CLASSES, size=100)
-    total, image = count + ROUNDS, toy.image(0.9)
-    settings = {"review_max_items": total, "review_wait_seconds": 60, "audit_rate": 0}
-    with spawn(folder, bundle, database_url=url, **settings) as server:
-        for first in range(0, total, 1000):
-            numbers = range(first, min(first + 1000, total))
-            classify_all(server, [image + str(number).encode() for number in numbers])
-        reviewer, times = Reviewer(server, *hire(folder, url, "benchmark")), []
+    total, image, token = count + ROUNDS, toy.image(0.9), secrets.token_urlsafe()
+    variables = {
+        "HPNET_DATA_DIR": str(folder),
+        "HPNET_ADMIN_TOKEN": token,
+        "HPNET_REVIEW_MAX_ITEMS": str(total),
+        "HPNET_REVIEW_WAIT_SECONDS": "60",
+        "HPNET_AUDIT_RATE": "0",
+        "HPNET_WORKERS": "1",
+    } | ({"HPNET_DATABASE_URL": url} if url else {})
+    with (
+        servers.hpnet(bundle, **variables) as server,
+        httpx2.Client(
+            base_url=f"http://127.0.0.1:{server.port}",
+            headers={"authorization": f"Bearer {token}"},
+            timeout=60,
+            trust_env=False,
+        ) as http,
+    ):
+        for first in range(0, total, BATCH):
+            files = [image + b"%d" % number for number in range(first, min(first + BATCH, total))]
+            images = [{"image": base64.b64encode(file).decode()} for file in files]
+            http.post("/classify/batch", json={"images": images}).raise_for_status()
+        times = []
         for _ in range(ROUNDS):
             start = time.perf_counter()
-            claim = reviewer.claim()
+            claim = http.post("/review/claim").raise_for_status().json()
             claimed = time.perf_counter()
-            reviewer.label(claim, CLASSES[-1])
+            choice = {"lease": claim["lease"], "label": CLASSES[-1]}
+            http.post(f"/review/{claim['id']}/label", json=choice).raise_for_status()
             times.append((claimed - start, time.perf_counter() - claimed))
-        assert status(server)["backlog"]["items"] == count
+        assert http.get("/admin/review/status").json()["backlog"]["items"] == count
     return 1000 * np.array(times).T
 
 
 def print_plans(folder, url):
     """Of every statement that a claim and a label run."""
-    with stored(folder, url) as store:
-        engine, ran = store.database.engine, []
-        sa.event.listen(engine, "before_cursor_execute", lambda *call: ran.append(call[2:4]))
+    settings = Settings(data_dir=folder, database_url=url)
+    with closing(Database(settings)) as database:
+        store, ran = Store(database, settings), []
+        sa.event.listen(
+            database.engine, "before_cursor_execute", lambda *call: ran.append(call[2:4])
+        )
         claim = leases.claim(store, "plans")
         leases.label(store, claim.id, "plans", LeasedChoice(lease=claim.lease, label=CLASSES[0]))
-        explain = "EXPLAIN QUERY PLAN" if store.database.sqlite else "EXPLAIN"
-        with store.database.read() as connection:
+        explain = "EXPLAIN QUERY PLAN" if database.sqlite else "EXPLAIN"
+        with database.read() as connection:
             for statement, values in [each for each in ran if "WHERE" in each[0]]:
                 print(" ".join(statement.split())[:90], file=sys.stderr)
                 for step in connection.exec_driver_sql(f"{explain} {statement}", values):

@@ -1,7 +1,7 @@
 """Every feature through each interface, at a usual size and at ten times that.
 
-    python benchmarks/width.py --tiny-images FASHION_MNIST --default BUNDLE --photos DIR \\
-        --thousand BUNDLE
+    python -m benchmarks.serving.interfaces --tiny-images FASHION_MNIST --default BUNDLE \\
+        --photos DIR --thousand BUNDLE
 
 Commands are timed whole, start-up included. The starter bundle serves the tiny images.
 """
@@ -22,13 +22,12 @@ import tritonclient.http as triton
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-import servers
-import traffic
+from benchmarks.runs import HPNET, print_table
+from benchmarks.serving import servers, traffic
 from hpnet import Client, Predictor
 from hpnet.inference.cores import batched
 from hpnet_service.models.catalogue import starter
 from hpnet_training import datasets
-from runs import HPNET, print_table
 
 TOKEN = "the-admin-token-of-a-benchmark"
 ADMIN = {"authorization": f"Bearer {TOKEN}"}

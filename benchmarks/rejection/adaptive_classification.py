@@ -1,6 +1,6 @@
 """The experiments of Takhirov's "Adaptive Classification and More", with hpnet's own chooser.
 
-    OMP_NUM_THREADS=1 python benchmarks/adaptive_text.py PENDIGITS_FOLDER OUT_FOLDER
+    OMP_NUM_THREADS=1 python -m benchmarks.rejection.adaptive_classification PENDIGITS OUT
 
 Writes results.md and adaptive-classification.png. docs/adaptive-classification.md explains them.
 """

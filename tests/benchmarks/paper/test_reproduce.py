@@ -7,17 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import reproduce
+from benchmarks.paper import data, fitting, page, reproduce
+from benchmarks.paper.recorded import PUBLISHED, Runs
+from benchmarks.paper.summary import RATES, rejecting
 from dataset_files import photo, save
 from hpnet.errors import DatasetError
-from paper import data, fitting, page
-from paper.recorded import PUBLISHED, Runs
-from paper.summary import RATES, rejecting
 from shapes import write_classes
 
 
 def test_the_page_is_what_the_recorded_runs_give():
-    published = Path(__file__).parents[2] / "docs/reproduction.md"
+    published = Path(__file__).parents[3] / "docs/reproduction.md"
     runs = Runs(PUBLISHED.read_text().splitlines())
     assert page.render(runs) == published.read_text("utf-8")
 

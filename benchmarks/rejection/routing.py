@@ -1,8 +1,8 @@
 """Accuracy against cost: the chooser, random routing, deferral by confidence, and the oracle.
 
-    python benchmarks/routing.py WORK --flowers DIR --trashnet DIR --imagenet DIR
+    python -m benchmarks.rejection.routing WORK --flowers DIR --trashnet DIR --imagenet DIR
 
-Bundles are kept in WORK, and shared with benchmarks/recipes.py.
+Bundles are kept in WORK, and shared with benchmarks/rejection/recipes.py.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.runs import print_table, trained, with_test_split
 from hpnet.bundle.files import pack
 from hpnet.errors import Uncertifiable
 from hpnet.inference.model import Model
@@ -19,7 +20,6 @@ from hpnet.policy.resolving import rejects
 from hpnet.policy.routing import choose, price_for
 from hpnet_training import datasets
 from hpnet_training.bundling.records import record_samples
-from runs import print_table, trained, with_test_split
 
 BUDGETS = (0.2, 0.3, 0.4, 0.6, 1.0)
 RESNET = "resnet50.a1_in1k"

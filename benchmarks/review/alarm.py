@@ -1,6 +1,6 @@
 """Simulates the audit alarm: how often it fires falsely, and how soon it fires when it should.
 
-python benchmarks/alarm.py [--runs 1000]
+python -m benchmarks.review.alarm [--runs 1000]
 """
 
 import argparse

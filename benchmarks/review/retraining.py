@@ -1,6 +1,6 @@
 """What reviewing gains: train on a part of a data set, serve more, label the queue, train again.
 
-    python benchmarks/review_loop.py WORK FASHION_MNIST
+    python -m benchmarks.review.retraining WORK FASHION_MNIST
 
 The data set's own labels stand in for people. As many labels on random images are the control.
 """
@@ -12,11 +12,11 @@ from pathlib import Path
 
 import httpx2
 
+from benchmarks.runs import HPNET, print_table, trained
 from hpnet import Client
 from hpnet_service.process.server import running
 from hpnet_service.settings import Settings
 from hpnet_training import datasets
-from runs import HPNET, print_table, trained
 
 TOKEN = "the-admin-token-of-a-benchmark"
 

@@ -1,8 +1,8 @@
 """hpnet with its defaults beside FastAPI, LitServe, BentoML and Mosec, in turn on the same cores.
 
-    python -m venv PEERS && PEERS/bin/pip install -r benchmarks/peers/requirements.txt
-    python benchmarks/serving.py --peers-python PEERS/bin/python --photos DIR --tiny-images DIR \\
-        --pair BUNDLE --resnet BUNDLE --default BUNDLE --tiny BUNDLE
+    python -m venv PEERS && PEERS/bin/pip install -r benchmarks/serving/peers/requirements.txt
+    python -m benchmarks.serving.compare --peers-python PEERS/bin/python --photos DIR \\
+        --tiny-images DIR --pair BUNDLE --resnet BUNDLE --default BUNDLE --tiny BUNDLE
 
 A comparison whose bundle or images are not given is left out. Tables go to standard output and
 progress to standard error. It needs Linux; `taskset` in front chooses the cores.
@@ -17,14 +17,24 @@ from pathlib import Path
 
 import numpy as np
 
-import servers
-import traffic
-from contest import LARGE, LONE, PHOTOS, ROUNDS, TINY, Result, Setup, measure, opened, resolved
+from benchmarks.runs import print_table
+from benchmarks.serving import servers, traffic
+from benchmarks.serving.measurement import (
+    LARGE,
+    LONE,
+    PHOTOS,
+    ROUNDS,
+    TINY,
+    Result,
+    Setup,
+    measure,
+    opened,
+    resolved,
+)
+from benchmarks.serving.servers import CORES, PEERS, latencies
 from hpnet.errors import DeviceError
 from hpnet.inference.runtime import pick_device, served_on
 from hpnet.policy.intent import Intent
-from runs import print_table
-from servers import CORES, PEERS, latencies
 
 NEEDS = {
     "pair": ["pair", "photos"],

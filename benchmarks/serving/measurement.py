@@ -1,4 +1,4 @@
-"""Measuring one server on one bundle: what `serving.py` compares."""
+"""Measuring one server on one bundle: what `compare.py` compares."""
 
 import asyncio
 import json
@@ -12,7 +12,9 @@ from timeit import timeit
 import numpy as np
 import uvloop
 
-import servers
+from benchmarks.serving import servers
+from benchmarks.serving.load import ClosedLoop, post
+from benchmarks.serving.servers import CORES, PEERS, Window, latencies
 from hpnet import Predictor
 from hpnet.bundle.files import Bundle
 from hpnet.errors import Uncertifiable
@@ -20,8 +22,6 @@ from hpnet.inference.model import Model
 from hpnet.inference.runtime import FIXED_BATCHES, served_on
 from hpnet.policy import resolving
 from hpnet.policy.intent import Intent
-from load import ClosedLoop, post
-from servers import CORES, PEERS, Window, latencies
 
 PHOTOS, LARGE, TINY, LONE = "500 px", "12 MP", "28x28", "lone"
 ROUNDS = 3

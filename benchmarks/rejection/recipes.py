@@ -1,6 +1,6 @@
 """The default recipe beside the paper's, max-softmax and a plain ensemble, on served ONNX files.
 
-    python benchmarks/recipes.py WORK --fashion DIR --flowers DIR --trashnet DIR
+    python -m benchmarks.rejection.recipes WORK --fashion DIR --flowers DIR --trashnet DIR
 
 Bundles and results are kept in WORK, so a second run only does what is missing.
 """
@@ -15,7 +15,8 @@ import numpy as np
 from PIL import Image
 from scipy.stats import binomtest, gmean
 
-from frames import empty_frames
+from benchmarks.rejection.empty_frames import empty_frames
+from benchmarks.runs import print_table, trained, with_test_split
 from hpnet import Predictor, certificate
 from hpnet.errors import Uncertifiable
 from hpnet.inference.cores import batched, parallel_map
@@ -27,7 +28,6 @@ from hpnet.policy.routing import choose, price_for
 from hpnet_training import datasets
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.figures import aurc, max_softmax
-from runs import print_table, trained, with_test_split
 
 TARGETS = (0.01, 0.02, 0.05)
 # The paper trains for 50 to 100 epochs, which is days on a CPU.

@@ -20,9 +20,9 @@ import psutil
 from numpy import percentile
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.runs import HPNET
+from benchmarks.serving.load import Reply
 from hpnet.inference.cores import usable_cores
-from load import Reply
-from runs import HPNET
 
 # ONNX Runtime reports to its maker by default. This precedes its import; servers inherit it.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

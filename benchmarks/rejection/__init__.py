@@ -1,0 +1,1 @@
+"""How well bundles reject and route images."""

@@ -1,0 +1,1 @@
+"""The review queue, the audit alarm, and what reviewing gains."""

@@ -1,0 +1,1 @@
+"""How fast hpnet answers, beside other servers and under overload."""
