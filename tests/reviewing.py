@@ -3,16 +3,16 @@
 import base64
 from contextlib import closing, contextmanager
 
+from hpnet_service.audits.traffic import Traffic
 from hpnet_service.metrics import Metrics
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.review import reviewers
-from hpnet_service.review.admission import admit
-from hpnet_service.review.intake import Intake
+from hpnet_service.review.intake.admission import admit
+from hpnet_service.review.intake.writer import Intake
 from hpnet_service.review.metrics import ReviewMetrics
-from hpnet_service.review.store import Store
-from hpnet_service.review.traffic import Traffic
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
+from hpnet_service.storage.queue import Queue
 from serving import TOKEN
 
 
@@ -50,16 +50,16 @@ class Reviewer:
 class Worker:
     """A server's way from a decision to the queue, without its threads, so tests set the clock."""
 
-    def __init__(self, store, model, policy=None):
-        self.store, self.traffic = store, Traffic(store.database)
-        self.intake = Intake(store, ReviewMetrics(Metrics(None)))
+    def __init__(self, queue, model, policy=None):
+        self.queue, self.traffic = queue, Traffic(queue.database)
+        self.intake = Intake(queue, ReviewMetrics(Metrics(None)))
         policy = policy or model.resolve(model.bundle.manifest.policy)
-        self.serving = ActiveModel(model, policy, 1)
+        self.active = ActiveModel(model, policy, 1)
 
     def serve(self, images):
         """Returns how many were stored for audit."""
         self.intake.sampler.follow()
-        model, policy, arrivals = self.serving.model, self.serving.policy, []
+        model, policy, arrivals = self.active.model, self.active.policy, []
         distinct = list(dict.fromkeys(images))
         views = [model.networks.decode(data) for data in distinct]
         decisions = dict(zip(distinct, model.networks.decide(views, policy), strict=True))
@@ -67,10 +67,10 @@ class Worker:
             decision = decisions[data]
             self.traffic.count(1, decision.reason is not None)
             answer = decision.answer(model.bundle.id, policy, 1)
-            if arrival := self.intake.select(data, answer, decision, self.serving):
+            if arrival := self.intake.select(data, answer, decision, self.active):
                 arrivals.append(arrival)
         self.traffic.save()
-        admitted = zip(arrivals, admit(self.store, arrivals), strict=True)
+        admitted = zip(arrivals, admit(self.queue, arrivals), strict=True)
         return sum(bool(each.drawn) and not outcome.audit_missed for each, outcome in admitted)
 
 
@@ -79,12 +79,12 @@ def stored(folder, database_url=None, **fields):
     """The queue of the servers that were given this folder and URL."""
     settings = Settings(data_dir=folder / "data", database_url=database_url, **fields)
     with closing(Database(settings)) as database:
-        yield Store(database, settings)
+        yield Queue(database, settings)
 
 
 def hire(folder, database_url, *names):
-    with stored(folder, database_url) as store:
-        return [reviewers.add(store.database, name) for name in names]
+    with stored(folder, database_url) as queue:
+        return [reviewers.add(queue.database, name) for name in names]
 
 
 def classify_all(server, images):

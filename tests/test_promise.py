@@ -58,13 +58,13 @@ def photos(count, random):
     return made
 
 
-def review(store, sent):
-    while claim := leases.claim(store, "ana"):
+def review(queue, sent):
+    while claim := leases.claim(queue, "ana"):
         photo = sent[int(claim.reference)]
         if photo.kind == AMBIGUOUS:
-            leases.skip(store, claim.id, "ana", claim.lease)
+            leases.skip(queue, claim.id, "ana", claim.lease)
         else:
-            leases.label(store, claim.id, "ana", LeasedChoice(lease=claim.lease, label=photo.label))
+            leases.label(queue, claim.id, "ana", LeasedChoice(lease=claim.lease, label=photo.label))
 
 
 def one_round(folder, bundle, random):
@@ -80,12 +80,12 @@ def one_round(folder, bundle, random):
     known = own | fresh
     for images, rate in ((again, 0), (list(fresh), 1)):
         settings = {"audit_rate": rate, "audit_daily_limit": 10**6, "review_wait_seconds": 60}
-        with serve(folder, bundle=bundle, **settings) as server, stored(folder) as store:
+        with serve(folder, bundle=bundle, **settings) as server, stored(folder) as queue:
             classify_all(server, images)
             eventually(lambda: server.metric("hpnet_audits_total") == rate * len(images))  # noqa: B023
-            review(store, [known[data] for data in images])
-    with stored(folder) as store:
-        export(store, folder / "export")
+            review(queue, [known[data] for data in images])
+    with stored(folder) as queue:
+        export(queue, folder / "export")
 
     second = datasets.load(
         folder / "own", target_error=TARGET, reviewed=[folder / "export"], previous=first.provenance

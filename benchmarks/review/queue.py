@@ -17,11 +17,11 @@ from pathlib import Path
 import httpx2
 import numpy as np
 import sqlalchemy as sa
+from hpnet_service.review.store import Store
 
 from benchmarks.serving import servers
 from hpnet_service.review import leases
 from hpnet_service.review.documents import LeasedChoice
-from hpnet_service.review.store import Store
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
 from tests import toy

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer, echo
 
 if TYPE_CHECKING:
     from hpnet_service.review.export import Exported
-    from hpnet_service.review.store import Store
+    from hpnet_service.storage.queue import Queue
 
 review = Typer(help="Export and purge what people have labelled.", no_args_is_help=True)
 reviewers = Typer(help="Add, list and revoke the people who label.", no_args_is_help=True)
@@ -25,11 +25,11 @@ Name = Annotated[str, Argument(metavar="NAME", help="Recorded with each of their
 
 
 @contextmanager
-def _store(data_dir: Path | None, create: bool = False) -> Iterator["Store"]:
+def _queue(data_dir: Path | None, create: bool = False) -> Iterator["Queue"]:
     from hpnet.errors import HpnetError
-    from hpnet_service.review.store import Store
     from hpnet_service.settings import Settings
     from hpnet_service.storage.database import FILE, Database
+    from hpnet_service.storage.queue import Queue
 
     settings = Settings.load(data_dir=data_dir)
     if not settings.database_url and not (settings.data_dir / FILE).exists():
@@ -39,7 +39,7 @@ def _store(data_dir: Path | None, create: bool = False) -> Iterator["Store"]:
         echo(f"{missing}, so one is made. The server must use the same --data-dir.", err=True)
     with closing(Database(settings)) as database, database.explained():
         database.migrate()
-        yield Store(database, settings)
+        yield Queue(database, settings)
 
 
 @review.command()
@@ -50,8 +50,8 @@ def export(
     """Write the labelled images as class folders and a CSV, with audits apart."""
     from hpnet_service.review.export import export
 
-    with _store(data_dir) as store:
-        done = export(store, out)
+    with _queue(data_dir) as queue:
+        done = export(queue, out)
     echo("\n".join(_advice(done, out)))
 
 
@@ -98,8 +98,8 @@ def purge(data_dir: DataDir = None) -> None:
     """Erase the stored images that have been exported. Their labels stay."""
     from hpnet_service.review.images import purge
 
-    with _store(data_dir) as store:
-        gone = purge(store)
+    with _queue(data_dir) as queue:
+        gone = purge(queue)
     echo(f"Purged {gone.images:,} exported images ({gone.bytes / 2**20:,.1f} MiB).")
 
 
@@ -108,8 +108,8 @@ def add(name: Name, data_dir: DataDir = None) -> None:
     """Print a new reviewer's token. It works at once, and is shown only now."""
     from hpnet_service.review.reviewers import add
 
-    with _store(data_dir, create=True) as store:
-        echo(add(store.database, name))
+    with _queue(data_dir, create=True) as queue:
+        echo(add(queue.database, name))
 
 
 @reviewers.command("list")
@@ -117,8 +117,8 @@ def list_all(data_dir: DataDir = None) -> None:
     """Show who may label, and who no longer may."""
     from hpnet_service.review.reviewers import everyone
 
-    with _store(data_dir) as store:
-        people = everyone(store.database)
+    with _queue(data_dir) as queue:
+        people = everyone(queue.database)
     for person in people:
         state = "revoked" if person.revoked_at else "added"
         echo(f"{person.name}\t{state} {person.revoked_at or person.added_at:%Y-%m-%d %H:%M} UTC")
@@ -131,6 +131,6 @@ def revoke(name: Name, data_dir: DataDir = None) -> None:
     """End a reviewer's access at once. Their labels stay."""
     from hpnet_service.review.reviewers import revoke
 
-    with _store(data_dir) as store:
-        revoke(store.database, name)
+    with _queue(data_dir) as queue:
+        revoke(queue.database, name)
     echo(f"Revoked {name}.")

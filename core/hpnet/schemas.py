@@ -10,6 +10,7 @@ from hpnet.policy.intent import Intent
 
 PROBLEM_TYPE = "urn:hpnet:error:"
 MAX_BATCH = 256
+PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 
 ItemState = Literal["queued", "labelled", "expired", "deleted"]
 

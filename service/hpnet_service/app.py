@@ -13,15 +13,15 @@ from hpnet_service import errors
 from hpnet_service.http import openapi
 from hpnet_service.http.middleware import Front
 from hpnet_service.http.routes import admin, classify, page, probes, queue, results, review, v2
-from hpnet_service.service import Service
+from hpnet_service.instance import Instance
 
 
-def create_app(service: Service) -> Front:
+def create_app(instance: Instance) -> Front:
     app = FastAPIOffline(
         title="hpnet",
         summary="An image classifier that knows when to say no, at a certified error rate.",
         version=version("hpnet"),
-        lifespan=lambda _: service.running(),
+        lifespan=lambda _: instance.running(),
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
     )
@@ -30,7 +30,7 @@ def create_app(service: Service) -> Front:
     for kind in (HpnetError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _refuse)
     app.openapi = cache(lambda: openapi.describe(app))  # type: ignore[method-assign]
-    return Front(app, service, classify.DIRECT | v2.DIRECT)
+    return Front(app, instance, classify.DIRECT | v2.DIRECT)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -105,19 +105,19 @@ class Metrics:
         latency.observe(seconds)
         count.inc(images)
 
-    def decision(self, decision: Decision, serving: ActiveModel) -> None:
+    def decision(self, decision: Decision, active: ActiveModel) -> None:
         self._outcome[decision.reason].inc()
         self._hardness.observe(decision.hardness)
-        for route in serving.model.bundle.manifest.routes:
+        for route in active.model.bundle.manifest.routes:
             if route.name == decision.route:
                 count, cost = self._route(route.name)
                 count.inc()
                 cost.inc(route.cost)
 
-    def serving(self, serving: ActiveModel) -> None:
+    def show(self, active: ActiveModel) -> None:
         for gauge, of in self._policy:
-            gauge.set(1 if (value := of(serving)) is None else value)
-        model = serving.model
+            gauge.set(1 if (value := of(active)) is None else value)
+        model = active.model
         for route in model.bundle.manifest.routes:
             self._route(route.name)
         shown = self._model.labels(model.bundle.id, model.networks.device, model.networks.precision)

@@ -5,20 +5,20 @@ import time
 
 import numpy as np
 import sqlalchemy as sa
+from prometheus_client import Counter
 
 from hpnet_service.audits import verdicts
 from hpnet_service.audits.pace import DAY, SPANS, WEEK, Draw, Pace, Seen, Week
-from hpnet_service.review.metrics import ReviewMetrics
-from hpnet_service.review.store import Store
+from hpnet_service.storage.queue import Queue
 from hpnet_service.storage.tables import traffic
 
 _IMAGES = sa.func.sum(traffic.c.images)
 
 
 class Sampler:
-    def __init__(self, store: Store, metrics: ReviewMetrics) -> None:
-        self._store, self._metrics = store, metrics
-        self._rate = store.settings.audit_rate if store.settings.review else 0
+    def __init__(self, queue: Queue, missed: Counter) -> None:
+        self._queue, self._missed = queue, missed
+        self._rate = queue.settings.audit_rate if queue.settings.review else 0
         self._random = random.Random()
         self._images = self._counted = 0
         self._week: tuple[int, Week] | None = None
@@ -41,19 +41,18 @@ class Sampler:
             return None
         draw = self._pace.draw(luck, time.time(), self._images - self._counted)
         if draw is None:
-            self._metrics.audits_missed.labels("daily_limit").inc()
+            self._missed.inc()
         return draw
 
     def follow(self) -> None:
         """Set the pace anew. This process's traffic has just been saved."""
         counted = self._images
-        with self._store.database.read() as connection:
+        with self._queue.database.read() as connection:
             seen = self._seen(connection, time.time())
         self._pace, self._counted = self._pace_of(seen), counted
-        self._metrics.audit_chance.set(self.chance)
 
     def _pace_of(self, seen: Seen) -> Pace:
-        return Pace.of(seen, self._rate, self._store.settings.audit_daily_limit)
+        return Pace.of(seen, self._rate, self._queue.settings.audit_daily_limit)
 
     def _seen(self, connection: sa.Connection, now: float) -> Seen:
         midnight = int(now // DAY * DAY)

@@ -12,13 +12,13 @@ from typing import Literal
 
 import numpy as np
 import sqlalchemy as sa
+from pydantic import BaseModel, Field
 
 from hpnet_service.audits import alarm
 from hpnet_service.audits.pace import DAY
 from hpnet_service.models.active import ActiveModel
-from hpnet_service.review.documents import AuditedError
-from hpnet_service.review.store import Store, Totals, Transaction
 from hpnet_service.settings import Settings
+from hpnet_service.storage.queue import Queue, Totals, Transaction
 from hpnet_service.storage.tables import audits, skips
 
 PATIENCE_SECONDS = DAY
@@ -31,6 +31,25 @@ _ACCEPTED = audits.c.answer.is_not(None)
 _ERRORS = ("wrong", "unknown")
 
 log = logging.getLogger(__name__)
+
+
+class AuditedError(BaseModel):
+    """Among the images that the served policy accepted, up to the first that still waits."""
+
+    rate: float = Field(description="The chance that a request is audited, at present.")
+    labelled: int
+    wrong: int
+    skipped: int = Field(description="Skipped, expired or deleted, and without a label.")
+    waiting: int
+    oldest_waiting_seconds: float | None = Field(description="Under any policy.")
+    stalled: bool = Field(
+        description="An audit has waited a day, the skipped ones could set off the alarm, or "
+        "there is no room for more."
+    )
+    error: float | None = Field(description="The skipped count as wrong.")
+    lower: float
+    upper: float
+    error_bound: float | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +65,7 @@ class Tally:
     skips_decide: bool
     """The alarm would fire if the skipped audits were wrong."""
 
-    def status(self, serving: ActiveModel, chance: float, full: bool) -> AuditedError:
+    def status(self, active: ActiveModel, chance: float, full: bool) -> AuditedError:
         counted = self.right + self.wrong + self.unlabelled
         lower, upper = alarm.interval(self.wrong, self.unlabelled, counted)
         waited = None if self.oldest is None else max(0, time.time() - self.oldest)
@@ -61,7 +80,7 @@ class Tally:
             error=(self.wrong + self.unlabelled) / counted if counted else None,
             lower=lower,
             upper=upper,
-            error_bound=serving.policy.error_bound,
+            error_bound=active.policy.error_bound,
         )
 
 
@@ -81,14 +100,14 @@ def leave(
     _set(transaction, audits.c.item == item, verdict)
 
 
-def give_up(store: Store) -> None:
+def give_up(queue: Queue) -> None:
     """On the skipped audits that nobody else has labelled in time."""
     old = sa.select(skips.c.item).where(skips.c.at < time.time() - PATIENCE_SECONDS)
     overdue = audits.c.item.in_(old) & (audits.c.verdict == "skipped")
-    with store.database.read() as connection:
+    with queue.database.read() as connection:
         found = connection.scalar(sa.select(sa.exists().where(overdue)))
     if found:
-        with store.locked() as transaction:
+        with queue.locked() as transaction:
             _set(transaction, overdue, "unknown")
 
 
@@ -105,7 +124,7 @@ def sampled_since(connection: sa.Connection, since: float) -> int:
     return connection.execute(query).scalar_one()
 
 
-def tally(store: Store, totals: Totals, policy_version: int) -> Tally:
+def tally(queue: Queue, totals: Totals, policy_version: int) -> Tally:
     """In the order sampled, up to the first that nobody has seen, so easy ones can't get ahead."""
     ours = _ACCEPTED & (audits.c.policy_version == policy_version)
     first_waiting = sa.select(sa.func.min(audits.c.serial)).where(
@@ -115,7 +134,7 @@ def tally(store: Store, totals: Totals, policy_version: int) -> Tally:
     verdicts = sa.select(sa.case((behind, "waiting"), else_=audits.c.verdict).label("verdict"))
     counted = verdicts.where(ours).subquery()
     undecided = sa.select(audits.c.verdict, sa.func.min(audits.c.at)).group_by(audits.c.verdict)
-    with store.database.read() as connection:
+    with queue.database.read() as connection:
         rows = connection.execute(sa.select(counted, sa.func.count()).group_by(counted.c.verdict))
         counts = {row[0]: row[1] for row in rows}
         rows = connection.execute(undecided.where(audits.c.verdict.in_(["waiting", "skipped"])))
@@ -126,16 +145,16 @@ def tally(store: Store, totals: Totals, policy_version: int) -> Tally:
         unlabelled=counts.get("skipped", 0) + counts.get("unknown", 0),
         waiting=counts.get("waiting", 0),
         oldest=min(oldest.values(), default=None),
-        skips_decide="skipped" in oldest and _fires(store, totals, (*_ERRORS, "skipped")),
+        skips_decide="skipped" in oldest and _fires(queue, totals, (*_ERRORS, "skipped")),
     )
 
 
-def watch(store: Store, seen: Totals) -> Totals:
+def watch(queue: Queue, seen: Totals) -> Totals:
     """Run the alarm's test if a verdict has changed since any replica last did."""
     if seen.verdicts == seen.verdicts_tested or seen.alarm_since:
         return seen
-    broken = _fires(store, seen, _ERRORS)
-    with store.locked() as transaction:
+    broken = _fires(queue, seen, _ERRORS)
+    with queue.locked() as transaction:
         totals = transaction.totals
         if totals.alarm_after == seen.alarm_after and not totals.alarm_since:
             totals.verdicts_tested = seen.verdicts
@@ -148,9 +167,9 @@ def watch(store: Store, seen: Totals) -> Totals:
         return totals
 
 
-def acknowledge(store: Store, who: str) -> None:
+def acknowledge(queue: Queue, who: str) -> None:
     """Turn the alarm off. Its next test reads only what is sampled from now on."""
-    with store.locked() as transaction:
+    with queue.locked() as transaction:
         if (totals := transaction.totals).alarm_since:
             last = transaction.connection.execute(sa.select(sa.func.max(audits.c.serial)))
             totals.alarm_since, totals.alarm_after = None, last.scalar_one()
@@ -159,14 +178,14 @@ def acknowledge(store: Store, who: str) -> None:
             log.info("The alarm was acknowledged.", extra={"facts": {"who": who}})
 
 
-def _fires(store: Store, totals: Totals, errors: tuple[str, ...]) -> bool:
+def _fires(queue: Queue, totals: Totals, errors: tuple[str, ...]) -> bool:
     """Whether these verdicts show a broken promise, whatever the open audits turn out to be.
 
     The evidence only grows with each error. So this never fires where a test of all the labels
     would not, in whatever order they come, and no open audit holds it up.
     """
     query = sa.select(audits.c.verdict, audits.c.error_bound).order_by(audits.c.serial)
-    with store.database.read() as connection:
+    with queue.database.read() as connection:
         rows = connection.execute(
             query.where(_ACCEPTED, audits.c.serial > totals.alarm_after)
         ).all()

@@ -35,7 +35,7 @@ Decided = Decision | Exception
 @dataclass(slots=True)
 class _Job:
     data: bytes
-    serving: ActiveModel
+    active: ActiveModel
     gone: Callable[[], bool]
     future: asyncio.Future[Decided]
     since: float
@@ -116,12 +116,12 @@ class Scheduler:
                 raise Overloaded("work")
 
     def submit(
-        self, files: Sequence[bytes], serving: ActiveModel, gone: Callable[[], bool]
+        self, files: Sequence[bytes], active: ActiveModel, gone: Callable[[], bool]
     ) -> list[asyncio.Future[Decided]]:
         """A future for each file. Its result is a `Decision`, or the error that it met."""
         self.admit()
         now = time.perf_counter()
-        jobs = [_Job(data, serving, gone, self._loop.create_future(), now) for data in files]
+        jobs = [_Job(data, active, gone, self._loop.create_future(), now) for data in files]
         self.pending += len(jobs)
         with self._changed:
             self._waiting.extend(jobs)
@@ -152,7 +152,7 @@ class Scheduler:
     def _to_decode(self) -> list[_Job]:
         if not self._waiting:
             return []
-        size = self._waiting[0].serving.model.networks.batch_size
+        size = self._waiting[0].active.model.networks.batch_size
         if len(self._decoded) >= 2 * size:
             return []
         size = min(size, math.ceil(len(self._waiting) / (self._idle + 1)))
@@ -169,9 +169,9 @@ class Scheduler:
             return []
         self._lanes -= 1
         batch = [self._decoded.popleft()]
-        serving = batch[0].serving
-        size = serving.model.networks.batch_size
-        while self._decoded and len(batch) < size and self._decoded[0].serving is serving:
+        active = batch[0].active
+        size = active.model.networks.batch_size
+        while self._decoded and len(batch) < size and self._decoded[0].active is active:
             batch.append(self._decoded.popleft())
         if self._decoded or self._waiting:
             self._changed.notify()
@@ -185,10 +185,10 @@ class Scheduler:
                 if job.gone():
                     raise ClientGone("The client left before its turn.")
                 if len(job.data) < _SMALL_FILE:
-                    job.views = job.serving.model.networks.decode(job.data)
+                    job.views = job.active.model.networks.decode(job.data)
                 else:
                     with self._pixels.hold(job.data):
-                        job.views = job.serving.model.networks.decode(job.data)
+                        job.views = job.active.model.networks.decode(job.data)
             except (ImageError, ClientGone) as error:
                 # A traceback would keep the pixels of its frames alive.
                 failed.append((job, type(error)(*error.args)))
@@ -203,11 +203,11 @@ class Scheduler:
         return [job for job in batch if job.views]
 
     def _infer(self, batch: list[_Job]) -> None:
-        start, serving = time.perf_counter(), batch[0].serving
+        start, active = time.perf_counter(), batch[0].active
         results: Sequence[Decided]
         try:
-            results = serving.model.networks.decide(
-                [job.views for job in batch], serving.policy, self._metrics.stage, self.pending == 1
+            results = active.model.networks.decide(
+                [job.views for job in batch], active.policy, self._metrics.stage, self.pending == 1
             )
         except Exception as error:
             results = [error] * len(batch)

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from hpnet.errors import HpnetError
 from hpnet_service import errors, logs
 from hpnet_service.errors import ClientGone, Overloaded
-from hpnet_service.service import Service
+from hpnet_service.instance import Instance
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -36,8 +36,8 @@ class Front:
     """An ASGI app. It calls the `direct` POST handlers itself, since for a small image FastAPI's
     middleware, routing and dependencies cost about as much as the networks do."""
 
-    def __init__(self, app: ASGIApp, service: Service, direct: Mapping[str, Handler]) -> None:
-        self._app, self._service, self._direct = app, service, direct
+    def __init__(self, app: ASGIApp, instance: Instance, direct: Mapping[str, Handler]) -> None:
+        self._app, self._instance, self._direct = app, instance, direct
         self._prefix, self._serial = secrets.token_hex(6).encode(), itertools.count(1)
         self._second, self._lines = 0, 0
 
@@ -47,7 +47,7 @@ class Front:
         start, path, status = time.perf_counter(), scope["path"], 0
         identity = self._identify(scope)
         logs.request_id.set(identity.decode())
-        scope["hpnet.service"] = self._service
+        scope["hpnet.service"] = self._instance
 
         def stamp(message: Message) -> Awaitable[None]:
             nonlocal status
@@ -69,7 +69,7 @@ class Front:
                 log.exception("The request failed.")
             path = getattr(scope.get("route"), "path", "other")
         seconds = time.perf_counter() - start
-        self._service.metrics.request(path, status, seconds)
+        self._instance.metrics.request(path, status, seconds)
         if path not in _QUIET and self._may_log(start):
             facts = {"handler": path, "status": status, "ms": round(1000 * seconds, 2)}
             log.info("%s %s %d", scope["method"], path, status, extra={"facts": facts})
@@ -80,16 +80,16 @@ class Front:
             return await handler(request)
         except Exception as error:
             if isinstance(error, Overloaded):
-                self._service.metrics.shed.labels(error.limit).inc()
+                self._instance.metrics.shed.labels(error.limit).inc()
             elif isinstance(error, ClientGone):
-                self._service.metrics.shed.labels("client_gone").inc()
+                self._instance.metrics.shed.labels("client_gone").inc()
             elif not isinstance(error, HpnetError):
                 log.exception("The request failed.")
             # The frames hold both the error and the body, a cycle that is seldom collected.
             error.__traceback__ = None
             return errors.respond(error, request.scope["path"])
         finally:
-            self._service.bodies.release(request)
+            self._instance.bodies.release(request)
 
     def _identify(self, scope: Scope) -> bytes:
         for name, value in scope["headers"]:

@@ -9,10 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from hpnet.errors import ImageError
-from hpnet.schemas import MAX_BATCH
+from hpnet.schemas import MAX_BATCH, PRINTABLE
 from hpnet_service.errors import InvalidRequest, invalid
 
-PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 MAX_REFERENCE = 256
 Reference = Annotated[str, Field(max_length=MAX_REFERENCE, pattern=PRINTABLE)]
 

@@ -12,9 +12,9 @@ from hpnet.policy.routing import choose
 from hpnet_service.models.history import Entry, History
 
 
-def policy_for(ledger: History, model: Model, intent: Intent) -> Policy:
+def policy_for(history: History, model: Model, intent: Intent) -> Policy:
     """The policy that this intent has had, or else a new one. Raises `Uncertifiable`."""
-    for entry in ledger.history(model=model.bundle.id):
+    for entry in history.entries(model=model.bundle.id):
         if entry.intent != intent:
             continue
         if policy := entry.resolved.get(model.networks.precision) or _from_threshold(entry, model):
@@ -22,12 +22,12 @@ def policy_for(ledger: History, model: Model, intent: Intent) -> Policy:
     return model.resolve(intent)
 
 
-def resolved(ledger: History, entry: Entry, model: Model) -> Entry:
+def resolved(history: History, entry: Entry, model: Model) -> Entry:
     """The entry with a policy for the precision that runs here. Only the first to ask writes."""
     precision = model.networks.precision
     if precision in entry.resolved:
         return entry
-    return ledger.add_resolved(entry, precision, policy_for(ledger, model, entry.intent))
+    return history.add_resolved(entry, precision, policy_for(history, model, entry.intent))
 
 
 def _from_threshold(entry: Entry, model: Model) -> Policy | None:

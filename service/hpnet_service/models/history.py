@@ -40,7 +40,7 @@ class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def history(
+    def entries(
         self, limit: int | None = None, before: int | None = None, model: str | None = None
     ) -> list[Entry]:
         """Newest first."""
@@ -53,7 +53,7 @@ class History:
             return [Entry(**row) for row in connection.execute(query).mappings()]
 
     def latest(self) -> Entry | None:
-        return next(iter(self.history(1)), None)
+        return next(iter(self.entries(1)), None)
 
     def starts(self) -> list[Start]:
         """Newest first."""

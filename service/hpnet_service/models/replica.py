@@ -14,7 +14,7 @@ from hpnet_service.models import certificates, pins
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.catalogue import Catalogue
 from hpnet_service.models.history import Entry, History
-from hpnet_service.process.workers import Workers
+from hpnet_service.models.workers import Workers
 
 _RETRY_SECONDS = 5
 _HUNG_SECONDS = 3
@@ -23,15 +23,15 @@ log = logging.getLogger(__name__)
 
 
 class Replica:
-    """Requests read `serving` and never wait. The methods block, so they run on threads."""
+    """Requests read `active` and never wait. The methods block, so they run on threads."""
 
     def __init__(
-        self, serving: ActiveModel, ledger: History, shelf: Catalogue, siblings: Workers
+        self, active: ActiveModel, history: History, catalogue: Catalogue, workers: Workers
     ) -> None:
-        self.serving, self.ledger, self.shelf = serving, ledger, shelf
+        self.active, self.history, self.catalogue = active, history, catalogue
         self.database_up = True
         self._asked_at = math.inf
-        self._siblings = siblings
+        self._workers = workers
         self._lock = threading.Lock()
         self._failed: Entry | None = None
         self._retry_at = 0.0
@@ -48,13 +48,13 @@ class Replica:
 
     def catch_up(self) -> None:
         """A worker that replaces another begins with what the server started with."""
-        if entry := self._siblings.recall():
-            self._take_up(entry, self.serving)
+        if entry := self._workers.recall():
+            self._take_up(entry, self.active)
         self.follow()
 
     def follow(self) -> None:
         """Take up the latest entry. Whatever goes wrong, what is served goes on being served."""
-        before, self._asked_at = self.serving, time.monotonic()
+        before, self._asked_at = self.active, time.monotonic()
         try:
             entry = self._latest()
         except DatabaseAway as error:
@@ -79,18 +79,18 @@ class Replica:
         self, name: str, change: Intent, who: str, if_match: str | None = None
     ) -> ActiveModel:
         """Serve a bundle under the policy that it last had here, or else under its own."""
-        return self._commit(self.shelf.load(self.shelf.named(name)), change, who, if_match)
+        return self._commit(self.catalogue.load(self.catalogue.named(name)), change, who, if_match)
 
     def preview_model(self, name: str, change: Intent) -> ModelInfo:
         """Check a bundle as `set_model` would, and forecast its policy from validation records."""
-        model = self.shelf.load(self.shelf.named(name))
+        model = self.catalogue.load(self.catalogue.named(name))
         intent, _ = self._changed(model, change)
-        return self.serving.preview_swap(model, intent)
+        return self.active.preview_swap(model, intent)
 
     def _take_up(self, entry: Entry, before: ActiveModel) -> None:
         """`before` was served when the entry was read. If that has changed, the entry is stale."""
         with self._lock:
-            if self.serving is not before:
+            if self.active is not before:
                 return
             if before.matches(entry):
                 self._failed = None
@@ -99,12 +99,12 @@ class Replica:
                 return
             try:
                 model = self._model_of(entry)
-                stored = certificates.resolved(self.ledger, entry, model)
+                stored = certificates.resolved(self.history, entry, model)
                 self._serve(ActiveModel.of(stored, model), stored)
             except Exception as error:
                 self._failed = entry
                 self._retry_at = time.monotonic() + _RETRY_SECONDS  # a bundle may yet arrive
-                self._siblings.report(entry.version)
+                self._workers.report(entry.version)
                 unforeseen = not isinstance(error, HpnetError)
                 log.error("Can't take up version %d: %s", entry.version, error, exc_info=unforeseen)
 
@@ -113,51 +113,51 @@ class Replica:
     ) -> ActiveModel:
         with self._lock:
             while True:  # again if another replica wrote in between
-                active = self._latest()
-                _check_match(if_match, active)
-                model = swap or self._model_of(active)
+                latest = self._latest()
+                _check_match(if_match, latest)
+                model = swap or self._model_of(latest)
                 intent, pin = self._changed(model, change)
-                policy = certificates.policy_for(self.ledger, model, intent)
-                serving = ActiveModel(model, policy, active.version + 1)
-                bundle = self.shelf.address(swap.bundle.path) if swap else active.bundle
-                entry = serving.entry("model" if swap else "policy", who, bundle, pin)
-                if self.ledger.append(entry):
+                policy = certificates.policy_for(self.history, model, intent)
+                active = ActiveModel(model, policy, latest.version + 1)
+                bundle = self.catalogue.address(swap.bundle.path) if swap else latest.bundle
+                entry = active.entry("model" if swap else "policy", who, bundle, pin)
+                if self.history.append(entry):
                     break
-            self._serve(serving, entry)
-        self._siblings.spread(serving.version)
-        return serving
+            self._serve(active, entry)
+        self._workers.spread(active.version)
+        return active
 
     def _changed(self, model: Model, change: Intent) -> tuple[Intent, Intent]:
         """A model's intent after an admin's change, and all that admins have then set for it."""
-        history = self.ledger.history(model=model.bundle.id)
-        intent = history[0].intent if history else model.bundle.manifest.policy
-        return intent.updated(change), pins.joined(pins.pinned(history), change)
+        entries = self.history.entries(model=model.bundle.id)
+        intent = entries[0].intent if entries else model.bundle.manifest.policy
+        return intent.updated(change), pins.joined(pins.pinned(entries), change)
 
     def _latest(self) -> Entry:
-        if (entry := self.ledger.latest()) is None:
+        if (entry := self.history.latest()) is None:
             raise DatabaseAway("The database has lost its policies. Restart the server.")
         return entry
 
     def _model_of(self, entry: Entry) -> Model:
-        if entry.model == self.serving.model.bundle.id:
-            return self.serving.model
-        return self.shelf.load(self.shelf.find(entry))
+        if entry.model == self.active.model.bundle.id:
+            return self.active.model
+        return self.catalogue.load(self.catalogue.find(entry))
 
-    def _serve(self, serving: ActiveModel, entry: Entry) -> None:
-        self.serving, self._failed = serving, None
-        self._siblings.remember(entry)
-        self._siblings.report(serving.version)
+    def _serve(self, active: ActiveModel, entry: Entry) -> None:
+        self.active, self._failed = active, None
+        self._workers.remember(entry)
+        self._workers.report(active.version)
         facts = {"model": entry.model, "policy_version": entry.version, "who": entry.who}
-        log.info("The threshold is now %g.", serving.policy.threshold, extra={"facts": facts})
+        log.info("The threshold is now %g.", active.policy.threshold, extra={"facts": facts})
 
 
-def _check_match(if_match: str | None, active: Entry) -> None:
+def _check_match(if_match: str | None, latest: Entry) -> None:
     if if_match is None:
         return
     # Compressing proxies weaken ETags, and shells eat their quotes.
     tags = {tag.strip().removeprefix("W/").strip('"') for tag in if_match.split(",")}
-    if not tags & {"*", str(active.version)}:
+    if not tags & {"*", str(latest.version)}:
         raise StalePolicy(
-            f"The policy is at version {active.version}, set by {active.who} at "
-            f"{active.at:%Y-%m-%d %H:%M:%S} UTC. Read it again, then decide."
+            f"The policy is at version {latest.version}, set by {latest.who} at "
+            f"{latest.at:%Y-%m-%d %H:%M:%S} UTC. Read it again, then decide."
         )

@@ -33,70 +33,70 @@ log = logging.getLogger(__name__)
 def start(settings: Settings) -> ActiveModel:
     """Migrate the database, weigh the arguments against it, and load the model."""
     admin_token(settings)
-    shelf = Catalogue(settings)
-    load = cache(shelf.load)
+    catalogue = Catalogue(settings)
+    load = cache(catalogue.load)
     with closing(Database(settings)) as database, database.explained():
         database.migrate()
-        while not (serving := _settle(settings, History(database), shelf, load)):
+        while not (active := _settle(settings, History(database), catalogue, load)):
             pass
-        return serving
+        return active
 
 
-def resume(settings: Settings, active: Entry | None) -> ActiveModel:
+def resume(settings: Settings, latest: Entry | None) -> ActiveModel:
     """Load what is active, for a worker of a server that has already started."""
-    shelf = Catalogue(settings)
+    catalogue = Catalogue(settings)
     with closing(Database(settings)) as database:
-        ledger = History(database)
-        active = active or ledger.latest()
-        assert active is not None
-        model = shelf.load(shelf.find(active))
-        return ActiveModel.of(certificates.resolved(ledger, active, model), model)
+        history = History(database)
+        latest = latest or history.latest()
+        assert latest is not None
+        model = catalogue.load(catalogue.find(latest))
+        return ActiveModel.of(certificates.resolved(history, latest, model), model)
 
 
 def _settle(
-    settings: Settings, ledger: History, shelf: Catalogue, load: Callable[[Path], Model]
+    settings: Settings, history: History, catalogue: Catalogue, load: Callable[[Path], Model]
 ) -> ActiveModel | None:
     """None if another replica wrote in between."""
-    starts, history = ledger.starts(), ledger.history()
-    last, active = next(iter(starts), None), next(iter(history), None)
+    starts, entries = history.starts(), history.entries()
+    last, latest = next(iter(starts), None), next(iter(entries), None)
     path = settings.bundle
-    if path is None and (active is None or active.bundle == STARTER):
+    if path is None and (latest is None or latest.bundle == STARTER):
         path = starter()
     asked = Start(Bundle.open(path).id if path else last.model if last else "", settings.change)
     earlier = [s.change for s in starts if s.model == asked.model and not settings.override]
-    swapped = bool(earlier and (swap := _swap(history)) and swap.model != asked.model)
-    if active and (path is None or swapped):
-        path = shelf.find(active)
+    swapped = bool(earlier and (swap := _swap(entries)) and swap.model != asked.model)
+    if latest and (path is None or swapped):
+        path = catalogue.find(latest)
     assert path is not None
-    model, address = load(path), shelf.address(path)
+    model, address = load(path), catalogue.address(path)
 
-    own = [entry for entry in history if entry.model == model.bundle.id]
+    own = [entry for entry in entries if entry.model == model.bundle.id]
     present = own[0].intent if own else model.bundle.manifest.policy
     pin, inherited = pins.pinned(own), Intent()
     if settings.override:
         pin = pins.released(pin, asked.change)
-    elif active and active.model != model.bundle.id:
-        inherited = pins.pinned([entry for entry in history if entry.model == active.model])
+    elif latest and latest.model != model.bundle.id:
+        inherited = pins.pinned([entry for entry in entries if entry.model == latest.model])
         pin = pins.joined(pin, pins.portable(inherited))
     # Replicas may have different arguments, and an admin who came later overruled them all.
     overruled = swapped or (pin.goals and pins.goal(pin) == pins.goal(present))
     news = _news(asked.change, earlier if overruled else earlier[:1])
     if swapped and settings.bundle:
         news = pins.portable(news)
-    resolve = cache(partial(certificates.policy_for, ledger, model))
+    resolve = cache(partial(certificates.policy_for, history, model))
     try:
         intent = pins.enforced(pin, present.updated(news), present, resolve)
-        serving = ActiveModel(model, resolve(intent), active.version + 1 if active else 1)
+        active = ActiveModel(model, resolve(intent), latest.version + 1 if latest else 1)
     except PolicyError as error:
         raise _refusal(error, path, pin) from None
 
     entry = None
-    moved = settings.override and active and active.bundle != address
-    if active and not moved and (active.model, active.intent) == (model.bundle.id, intent):
-        serving = ActiveModel.of(certificates.resolved(ledger, active, model), model)
+    moved = settings.override and latest and latest.bundle != address
+    if latest and not moved and (latest.model, latest.intent) == (model.bundle.id, intent):
+        active = ActiveModel.of(certificates.resolved(history, latest, model), model)
     else:
-        entry = serving.entry("start", socket.gethostname(), address, pin)
-    if not ledger.append(entry, None if asked == last else asked):
+        entry = active.entry("start", socket.gethostname(), address, pin)
+    if not history.append(entry, None if asked == last else asked):
         return None
     if swapped and settings.bundle:
         log.warning(_MODEL_KEPT, address, settings.bundle)
@@ -104,7 +104,7 @@ def _settle(
         log.warning(_POLICY_KEPT, pins.words(intent), pins.words(wanted))
     if inherited.threshold is not None:
         log.warning(_THRESHOLD_LEFT, inherited.threshold, address, pins.words(intent))
-    return serving
+    return active
 
 
 def _swap(history: Sequence[Entry]) -> Entry | None:

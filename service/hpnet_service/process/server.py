@@ -13,12 +13,12 @@ from hpnet.inference.cores import usable_cores
 from hpnet_service import logs
 from hpnet_service.errors import StartError
 from hpnet_service.http.auth import TOKEN_FILE
+from hpnet_service.instance import Instance
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.startup import start
+from hpnet_service.models.workers import Workers
 from hpnet_service.process.supervisor import Supervisor
 from hpnet_service.process.worker import Worker
-from hpnet_service.process.workers import Workers
-from hpnet_service.service import Service
 from hpnet_service.settings import Settings
 
 _MILLISECONDS_A_THREAD = 1.0
@@ -51,7 +51,7 @@ def serve(settings: Settings) -> None:
         if workers > 1:
             Supervisor(settings, first.pop(), listener, workers).run(announce)
         else:  # popped, so that a swap frees the first model
-            Worker(Service(settings, first.pop(), Workers()), announce).run([listener])
+            Worker(Instance(settings, first.pop(), Workers()), announce).run([listener])
 
 
 @contextmanager
@@ -59,7 +59,7 @@ def running(settings: Settings) -> Iterator[str]:
     """Serve on a thread of this process for the length of the block, and give the URL."""
     with _listen(settings) as listener:
         url, ready = _url(listener), threading.Event()
-        worker = Worker(Service(settings, start(settings), Workers()), ready.set)
+        worker = Worker(Instance(settings, start(settings), Workers()), ready.set)
         thread = threading.Thread(target=worker.run, args=([listener],), daemon=True)
         thread.start()
         try:
@@ -72,12 +72,12 @@ def running(settings: Settings) -> Iterator[str]:
             thread.join()
 
 
-def plan_workers(serving: ActiveModel, cores: int) -> int:
+def plan_workers(active: ActiveModel, cores: int) -> int:
     """Threads share one copy of the model, so processes are for when the GIL is the limit."""
-    if serving.model.networks.device == "cuda":
+    if active.model.networks.device == "cuda":
         return 1
-    manifest = serving.model.bundle.manifest
-    routed = serving.policy.expected_cost * manifest.routes[-1].milliseconds
+    manifest = active.model.bundle.manifest
+    routed = active.policy.expected_cost * manifest.routes[-1].milliseconds
     threads = max(1, int((manifest.hpnet.milliseconds + routed) / _MILLISECONDS_A_THREAD))
     return min(_MOST_WORKERS, math.ceil(cores / threads))
 

@@ -19,11 +19,11 @@ from prometheus_client.multiprocess import mark_process_dead
 
 from hpnet_service import logs
 from hpnet_service.errors import StartError
+from hpnet_service.instance import Instance
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.startup import resume
+from hpnet_service.models.workers import Workers
 from hpnet_service.process.worker import Worker
-from hpnet_service.process.workers import Workers
-from hpnet_service.service import Service
 from hpnet_service.settings import Settings
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -32,15 +32,15 @@ log = logging.getLogger(__name__)
 
 
 class Supervisor:
-    """Starts the workers, replaces one that dies, and passes signals on."""
+    """Starts the processes, replaces one that dies, and passes signals on."""
 
     def __init__(
-        self, settings: Settings, serving: ActiveModel, listener: socket.socket, count: int
+        self, settings: Settings, active: ActiveModel, listener: socket.socket, count: int
     ) -> None:
         # A fork shares the imports and the loaded model, but CUDA doesn't survive one.
-        forks = sys.platform == "linux" and serving.model.networks.device == "cpu"
+        forks = sys.platform == "linux" and active.model.networks.device == "cpu"
         self._context: Any = multiprocessing.get_context("fork" if forks else "spawn")
-        self._settings, self._serving = settings, serving if forks else None
+        self._settings, self._active = settings, active if forks else None
         self._listeners = _multiply(listener, count)
         self._signal: int | None = None
 
@@ -49,43 +49,43 @@ class Supervisor:
         for number in _SIGNALS:
             signal.signal(number, lambda number, _: setattr(self, "_signal", number))
         with tempfile.TemporaryDirectory(prefix="hpnet-workers-") as folder:
-            siblings = Workers(
+            workers = Workers(
                 versions=self._context.RawArray("q", count),
                 bells=[self._context.Semaphore(0) for _ in range(count)],
                 folder=Path(folder),
             )
-            workers = [self._spawn(replace(siblings, index=i)) for i in range(count)]
+            processes = [self._spawn(replace(workers, index=i)) for i in range(count)]
             try:
-                self._tend(workers, siblings, on_ready)
+                self._tend(processes, workers, on_ready)
             finally:
                 for listener in self._listeners:
                     listener.close()
-                for worker in workers:
+                for worker in processes:
                     if worker.pid and worker.is_alive():
                         os.kill(worker.pid, self._signal or signal.SIGINT)
-                for worker in workers:
+                for worker in processes:
                     worker.join()
 
     def _tend(
-        self, workers: list[BaseProcess], siblings: Workers, on_ready: Callable[[], None]
+        self, processes: list[BaseProcess], workers: Workers, on_ready: Callable[[], None]
     ) -> None:
         ready = False
         while self._signal is None:
-            if not ready and (ready := all(siblings.versions)):
+            if not ready and (ready := all(workers.versions)):
                 on_ready()
-            wait([worker.sentinel for worker in workers], 0.2 if ready else 0.01)
-            for index, worker in enumerate(workers):
+            wait([worker.sentinel for worker in processes], 0.2 if ready else 0.01)
+            for index, worker in enumerate(processes):
                 if worker.is_alive() or self._signal is not None:
                     continue
-                if not siblings.versions[index]:
+                if not workers.versions[index]:
                     raise StartError("A worker stopped while starting. The log says why.")
                 log.error("Worker %s ended with %s, and is replaced.", worker.pid, worker.exitcode)
-                mark_process_dead(worker.pid, siblings.folder)  # type: ignore[no-untyped-call]
-                siblings.versions[index] = 0
-                workers[index] = self._spawn(replace(siblings, index=index))
+                mark_process_dead(worker.pid, workers.folder)  # type: ignore[no-untyped-call]
+                workers.versions[index] = 0
+                processes[index] = self._spawn(replace(workers, index=index))
 
-    def _spawn(self, siblings: Workers) -> BaseProcess:
-        arguments = (self._settings, self._serving, siblings, self._listeners)
+    def _spawn(self, workers: Workers) -> BaseProcess:
+        arguments = (self._settings, self._active, workers, self._listeners)
         process: BaseProcess = self._context.Process(target=_work, args=arguments)
         process.start()
         return process
@@ -93,8 +93,8 @@ class Supervisor:
 
 def _work(
     settings: Settings,
-    serving: ActiveModel | None,
-    siblings: Workers,
+    active: ActiveModel | None,
+    workers: Workers,
     listeners: list[socket.socket],
 ) -> None:
     for number in _SIGNALS:
@@ -105,11 +105,11 @@ def _work(
         # bursts and don't each evict a network from the cache. A sandbox may forbid it.
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    own = listeners[siblings.index]
+    own = listeners[workers.index]
     for listener in listeners:
         if listener is not own:
             listener.close()
-    Worker(Service(settings, serving or resume(settings, siblings.recall()), siblings)).run([own])
+    Worker(Instance(settings, active or resume(settings, workers.recall()), workers)).run([own])
 
 
 def _multiply(listener: socket.socket, count: int) -> list[socket.socket]:

@@ -9,8 +9,8 @@ from types import FrameType
 import uvicorn
 
 from hpnet_service.app import create_app
-from hpnet_service.http.connections import Connection
-from hpnet_service.service import Service
+from hpnet_service.instance import Instance
+from hpnet_service.process.connections import Connection
 
 _KEEP_ALIVE_SECONDS = 75
 """Longer than load balancers keep theirs, so that they never reuse one that is being closed."""
@@ -18,9 +18,9 @@ _FINISH_SECONDS = 20
 
 
 class Worker(uvicorn.Server):
-    def __init__(self, service: Service, on_ready: Callable[[], None] | None = None) -> None:
+    def __init__(self, instance: Instance, on_ready: Callable[[], None] | None = None) -> None:
         config = uvicorn.Config(
-            create_app(service),
+            create_app(instance),
             http=Connection,
             ws="none",
             lifespan="on",
@@ -32,7 +32,7 @@ class Worker(uvicorn.Server):
             timeout_graceful_shutdown=_FINISH_SECONDS,
         )
         super().__init__(config)
-        self._service, self._on_ready = service, on_ready
+        self._instance, self._on_ready = instance, on_ready
 
     async def startup(self, sockets: list[socket] | None = None) -> None:
         await super().startup(sockets)
@@ -41,10 +41,10 @@ class Worker(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         if counter % 5 == 0:
-            patience = self._service.settings.read_timeout_seconds
+            patience = self._instance.settings.read_timeout_seconds
             for connection in list(self.server_state.connections):
                 if isinstance(connection, Connection) and connection.expire(patience):
-                    self._service.metrics.shed.labels("slow_client").inc()
+                    self._instance.metrics.shed.labels("slow_client").inc()
             if (parent := multiprocessing.parent_process()) and not parent.is_alive():
                 return True
         return await super().on_tick(counter)
@@ -52,5 +52,5 @@ class Worker(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """After SIGTERM, go on serving until load balancers have seen readiness fail."""
         if sig == signal.SIGTERM and not self.should_exit:
-            self.config.timeout_lame_duck = self._service.settings.drain_seconds
-        self._service.draining = self.should_exit = True
+            self.config.timeout_lame_duck = self._instance.settings.drain_seconds
+        self._instance.draining = self.should_exit = True

@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hpnet.answers import Guess, Reason
-from hpnet.schemas import Labelling
-from hpnet_service.http.uploads import PRINTABLE
+from hpnet.schemas import PRINTABLE, Labelling
+from hpnet_service.audits.traffic import Rates
+from hpnet_service.audits.verdicts import AuditedError
 
 
 class Identity(BaseModel):
@@ -82,34 +83,6 @@ class Backlog(BaseModel):
     oldest_age_seconds: float | None
     max_items: int
     max_bytes: int
-
-
-class Rates(BaseModel):
-    window_seconds: float
-    images: int
-    rejected: int
-    reject_rate: float | None = Field(description="Under the policy that is served.")
-    images_per_day: float
-    rejected_per_day: float
-
-
-class AuditedError(BaseModel):
-    """Among the images that the served policy accepted, up to the first that still waits."""
-
-    rate: float = Field(description="The chance that a request is audited, at present.")
-    labelled: int
-    wrong: int
-    skipped: int = Field(description="Skipped, expired or deleted, and without a label.")
-    waiting: int
-    oldest_waiting_seconds: float | None = Field(description="Under any policy.")
-    stalled: bool = Field(
-        description="An audit has waited a day, the skipped ones could set off the alarm, or "
-        "there is no room for more."
-    )
-    error: float | None = Field(description="The skipped count as wrong.")
-    lower: float
-    upper: float
-    error_bound: float | None
 
 
 class Alarm(BaseModel):

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from hpnet.errors import HpnetError
 from hpnet.images.formats.signatures import identify
 from hpnet.policy.placeholders import NO_CLASS, PLACEHOLDERS, UNKNOWN
-from hpnet_service.review.store import Row, Store, read_totals
+from hpnet_service.storage.queue import Queue, Row, read_totals
 from hpnet_service.storage.tables import audits, images, items, labels
 
 TABLE = "labels.csv"
@@ -72,13 +72,13 @@ class Exported:
     """Whether it is on, or was while these audits were drawn."""
 
 
-def export(store: Store, out: Path) -> Exported:
+def export(queue: Queue, out: Path) -> Exported:
     """Write the labelled rejections and the audits, and only then allow them to be purged.
 
     Audits are written in the order drawn, with a label or without, from the last purge to the
     first that no reviewer has seen. Any other choice would favour the easy ones.
     """
-    with store.database.read() as connection:
+    with queue.database.read() as connection:
         totals = read_totals(connection)
         labelled = connection.execute(_LABELLED).all()
         drawn = connection.execute(_DRAWN.where(audits.c.serial > totals.audits_purged)).all()
@@ -108,12 +108,12 @@ def export(store: Store, out: Path) -> Exported:
             )
         # Written even if empty: without it, `audits` would be read as a class to train on.
         _write_table(out / TABLE, [])
-        counts = {part: _write(store, out, part, rows, drawn_at) for part, rows in parts.items()}
+        counts = {part: _write(queue, out, part, rows, drawn_at) for part, rows in parts.items()}
     except OSError as error:
         raise HpnetError(f"Can't write {error.filename or out}: {error.strerror}.") from None
     if sys.platform != "win32":
         os.sync()
-    _mark(store, labelled, seen[-1].serial if seen else totals.audits_purged)
+    _mark(queue, labelled, seen[-1].serial if seen else totals.audits_purged)
     return Exported(
         training=counts[""],
         unplaced=counts[UNPLACED],
@@ -134,11 +134,11 @@ def folder_name(label: str) -> str:
 
 
 def _write(
-    store: Store, out: Path, part: str, rows: Sequence[Row], drawn_at: Mapping[str, float]
+    queue: Queue, out: Path, part: str, rows: Sequence[Row], drawn_at: Mapping[str, float]
 ) -> int:
     folder, lines = out / part, []
     for row in rows:
-        with store.database.read() as connection:
+        with queue.database.read() as connection:
             data = connection.scalar(sa.select(images.c.data).where(images.c.digest == row.digest))
         if data is None:  # deleted since
             continue
@@ -170,12 +170,12 @@ def _write_table(path: Path, lines: Iterable[Sequence[str]]) -> None:
         writer.writerows([f"'{c}" if _FORMULA.match(c) else c for c in line] for line in lines)
 
 
-def _mark(store: Store, rows: Sequence[Row], last_audit: int) -> None:
+def _mark(queue: Queue, rows: Sequence[Row], last_audit: int) -> None:
     """With the revision that was read, so that a label corrected meanwhile isn't purged."""
     change = items.update().where(items.c.id == sa.bindparam("item"))
     for start in range(0, len(rows), _AT_ONCE):
         marks = [{"item": r.item, "exported": r.revision} for r in rows[start : start + _AT_ONCE]]
-        with store.locked() as transaction:
+        with queue.locked() as transaction:
             transaction.connection.execute(change, marks)
-    with store.locked() as transaction:
+    with queue.locked() as transaction:
         transaction.totals.audits_exported = last_audit

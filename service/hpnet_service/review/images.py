@@ -11,7 +11,7 @@ from hpnet.images.preprocess import Levels
 from hpnet_service.errors import NotFound
 from hpnet_service.review import labels
 from hpnet_service.review.documents import Purged
-from hpnet_service.review.store import SYSTEM, Store
+from hpnet_service.storage.queue import SYSTEM, Queue
 from hpnet_service.storage.tables import audits, images, items, totals
 
 _AT_ONCE = 100
@@ -30,28 +30,28 @@ _NEEDED = sa.exists().where(
 """An audit stays until an export has it, with a label or without."""
 
 
-def original(store: Store, item: str) -> bytes:
+def original(queue: Queue, item: str) -> bytes:
     query = sa.select(images.c.data).where(_OF_IMAGE, items.c.id == item)
-    with store.database.read() as connection:
+    with queue.database.read() as connection:
         data: bytes | None = connection.scalar(query)
     if data is None:
         raise NotFound("No image is stored under this id. It may have been purged or deleted.")
     return data
 
 
-def preview(store: Store, item: str, longest: int, levels: Levels | None) -> bytes:
+def preview(queue: Queue, item: str, longest: int, levels: Levels | None) -> bytes:
     """A JPEG of the image as the networks' decoder sees it."""
     buffer = io.BytesIO()
     with _decoders:
-        picture(original(store, item), longest, levels).save(
+        picture(original(queue, item), longest, levels).save(
             buffer, "JPEG", quality=92, subsampling=0
         )
     return buffer.getvalue()
 
 
-def delete(store: Store, item: str, who: str) -> None:
+def delete(queue: Queue, item: str, who: str) -> None:
     """Erase an image under every class list. Its labels stay."""
-    with store.locked() as transaction:
+    with queue.locked() as transaction:
         connection, digest = transaction.connection, transaction.item(item).digest
         waiting = sa.select(items).where(items.c.digest == digest, items.c.state == "queued")
         for each in connection.execute(waiting.with_for_update()).all():
@@ -59,7 +59,7 @@ def delete(store: Store, item: str, who: str) -> None:
         connection.execute(images.delete().where(images.c.digest == digest))
 
 
-def purge(store: Store) -> Purged:
+def purge(queue: Queue) -> Purged:
     """Erase the images whose present labels have all been exported.
 
     Audits go in the order drawn, so that those left for the next export are a fair sample too.
@@ -67,30 +67,30 @@ def purge(store: Store) -> Purged:
     relabelled = sa.select(sa.func.min(audits.c.serial)).where(
         audits.c.item == items.c.id, _UNPURGED, _UNEXPORTED, sa.exists().where(_OF_IMAGE)
     )
-    with store.locked() as transaction:
+    with queue.locked() as transaction:
         last = transaction.totals.audits_exported
         if first_kept := transaction.connection.scalar(relabelled):
             last = min(last, first_kept - 1)
         transaction.totals.audits_purged = max(last, transaction.totals.audits_purged)
-    with store.database.read() as connection:
+    with queue.database.read() as connection:
         digests = connection.scalars(sa.select(images.c.digest).where(~_NEEDED)).all()
     sizes: list[int] = []
     for start in range(0, len(digests), _AT_ONCE):
         some = images.c.digest.in_(digests[start : start + _AT_ONCE])
-        with store.locked() as transaction:
+        with queue.locked() as transaction:
             erase = images.delete().where(some, ~_NEEDED).returning(images.c.size)
             sizes += transaction.connection.scalars(erase)
     return Purged(images=len(sizes), bytes=sum(sizes))
 
 
-def expire(store: Store, seconds: float) -> int:
+def expire(queue: Queue, seconds: float) -> int:
     """Take out some of the images that have waited longer than this, and say how many.
 
     An audit keeps its bytes, since the export counts it as an error.
     """
     now = time.time()
     old = sa.select(items).where(items.c.queued_at < now - seconds, items.c.leased_until < now)
-    with store.locked() as transaction:
+    with queue.locked() as transaction:
         query = old.order_by(items.c.queued_at).limit(_AT_ONCE).with_for_update()
         expired = transaction.connection.execute(query).all()
         for item in expired:

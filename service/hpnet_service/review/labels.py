@@ -1,16 +1,20 @@
-"""Changing an item's state or label, and telling everything that depends on it."""
+"""An item's state and label, and the class lists, which outlive a swap of the model."""
+
+import hashlib
+import json
+from functools import lru_cache
 
 import sqlalchemy as sa
 
 from hpnet.schemas import ItemState
 from hpnet_service.audits import verdicts
 from hpnet_service.errors import InvalidRequest, NotFound
-from hpnet_service.review import results
-from hpnet_service.review.classes import classes_of
-from hpnet_service.review.documents import Choice, Item
-from hpnet_service.review.store import Priority, Row, Store, Transaction
-from hpnet_service.storage.tables import items, labels, skips
+from hpnet_service.review.documents import Choice, ClassList, Item
+from hpnet_service.review.results import feed
+from hpnet_service.storage.queue import Priority, Queue, Row, Transaction
+from hpnet_service.storage.tables import class_lists, items, labels, skips
 
+_KEPT = sa.select(class_lists.c.id).where(class_lists.c.id == sa.bindparam("key"))
 _APPEND = labels.insert().returning(labels.c.revision)
 _UNSKIP = skips.delete().where(skips.c.item == sa.bindparam("item"))
 
@@ -39,7 +43,7 @@ def record(
         verdicts.judge(transaction, item.id, label)
     elif item.audit:
         verdicts.leave(transaction, item.id, "waiting" if waits else "unknown")
-    results.announce(transaction, item.id, revision)
+    feed.announce(transaction, item.id, revision)
     about = {"id": item.id, "class_list": item.class_list, "audit": item.audit}
     return Item.model_validate({**change, **about, "by": who, "revision": revision})
 
@@ -55,23 +59,47 @@ def give(transaction: Transaction, item: Row, who: str, choice: Choice) -> Item:
     return record(transaction, item, "labelled", who, choice)
 
 
-def correct(store: Store, item: str, who: str, choice: Choice) -> Item:
+def correct(queue: Queue, item: str, who: str, choice: Choice) -> Item:
     """An admin's label. It needs no lease, and voids a reviewer's."""
-    with store.locked() as transaction:
+    with queue.locked() as transaction:
         given = give(transaction, transaction.item(item), who, choice)
         transaction.change(item, lease=None)
         return given
 
 
-def history(store: Store, item: str) -> list[Item]:
+def history(queue: Queue, item: str) -> list[Item]:
     query = (
-        sa.select(items.c.id, items.c.class_list, items.c.audit, *results.LABELLING)
+        sa.select(items.c.id, items.c.class_list, items.c.audit, *feed.LABELLING)
         .join_from(items, labels, labels.c.item == items.c.id, isouter=True)
         .where(items.c.id == item)
         .order_by(labels.c.revision)
     )
-    with store.database.read() as connection:
+    with queue.database.read() as connection:
         rows = connection.execute(query).mappings().all()
     if not rows:
         raise NotFound("The queue has no item with this id.")
     return [Item(**row) for row in rows if row["revision"]]
+
+
+@lru_cache(8)
+def class_list_id(classes: tuple[str, ...]) -> str:
+    """Models with the same classes share their items, in whatever order they list them."""
+    return hashlib.sha256(json.dumps(sorted(classes)).encode()).hexdigest()[:32]
+
+
+def keep_classes(transaction: Transaction, classes: tuple[str, ...]) -> None:
+    key, connection = class_list_id(classes), transaction.connection
+    if not connection.scalar(_KEPT, {"key": key}):
+        connection.execute(class_lists.insert(), {"id": key, "classes": classes})
+
+
+def class_list(queue: Queue, key: str) -> ClassList:
+    with queue.database.read() as connection:
+        return ClassList(id=key, classes=classes_of(connection, key))
+
+
+def classes_of(connection: sa.Connection, key: str) -> list[str]:
+    found = connection.scalar(sa.select(class_lists.c.classes).where(class_lists.c.id == key))
+    if found is None:
+        raise NotFound("No image was queued under a class list with this id.")
+    return list(found)

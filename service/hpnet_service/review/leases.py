@@ -9,7 +9,7 @@ from hpnet_service.audits import verdicts
 from hpnet_service.errors import StaleLease
 from hpnet_service.review import labels
 from hpnet_service.review.documents import Claim, Item, LeasedChoice
-from hpnet_service.review.store import Priority, Row, Store, Transaction, read_totals
+from hpnet_service.storage.queue import Priority, Queue, Row, Transaction, read_totals
 from hpnet_service.storage.tables import images, items, skips
 
 _SKIP_SECONDS = 3600
@@ -29,31 +29,31 @@ _next = (
 CLAIM = items.update().where(items.c.id == _next.scalar_subquery()).returning(items)
 
 
-def claim(store: Store, who: str) -> Claim | None:
-    with store.database.write() as connection:
+def claim(queue: Queue, who: str) -> Claim | None:
+    with queue.database.write() as connection:
         now = time.time()
         search = {"who": who, "now": now, "skipped_before": now - _SKIP_SECONDS}
-        item = connection.execute(CLAIM, search | _new_lease(store, who, now)).first()
+        item = connection.execute(CLAIM, search | _new_lease(queue, who, now)).first()
         if item is None:
             return None
         totals = read_totals(connection)
-    return _claim(store, item, totals.backlog)
+    return _claim(queue, item, totals.backlog)
 
 
-def label(store: Store, key: str, who: str, choice: LeasedChoice) -> Item:
-    with store.locked() as transaction:
+def label(queue: Queue, key: str, who: str, choice: LeasedChoice) -> Item:
+    with queue.locked() as transaction:
         return labels.give(transaction, _held(transaction, key, who, choice.lease), who, choice)
 
 
-def release(store: Store, key: str, who: str, lease: str) -> None:
-    with store.locked() as transaction:
+def release(queue: Queue, key: str, who: str, lease: str) -> None:
+    with queue.locked() as transaction:
         _held(transaction, key, who, lease)
         transaction.change(key, lease=None, leased_until=0)
 
 
-def skip(store: Store, key: str, who: str, lease: str) -> None:
+def skip(queue: Queue, key: str, who: str, lease: str) -> None:
     """An audit keeps its place for the next reviewer, until it is skipped a second time."""
-    with store.locked() as transaction:
+    with queue.locked() as transaction:
         item = _held(transaction, key, who, lease)
         handed_on = item.audit and not _skipped(transaction, key)
         back = Priority.SKIPPED.place(transaction.totals.ticket())
@@ -64,9 +64,9 @@ def skip(store: Store, key: str, who: str, lease: str) -> None:
             verdicts.leave(transaction, key, "skipped" if handed_on else "unknown")
 
 
-def undo(store: Store, key: str, who: str, lease: str) -> Claim:
+def undo(queue: Queue, key: str, who: str, lease: str) -> Claim:
     """Take back a label or a skip, and hold the image again."""
-    with store.locked() as transaction:
+    with queue.locked() as transaction:
         item = transaction.item(key)
         stored = sa.select(images.c.size).where(images.c.digest == item.digest)
         if (item.lease, item.holder) != (lease, who) or not transaction.connection.scalar(stored):
@@ -82,8 +82,8 @@ def undo(store: Store, key: str, who: str, lease: str) -> Claim:
                     transaction, key, "skipped" if _skipped(transaction, key) else "waiting"
                 )
         place = Priority.of(item.audit).place(item.ticket)
-        transaction.change(key, place=place, **_new_lease(store, who, transaction.now))
-        return _claim(store, transaction.item(key), transaction.totals.backlog)
+        transaction.change(key, place=place, **_new_lease(queue, who, transaction.now))
+        return _claim(queue, transaction.item(key), transaction.totals.backlog)
 
 
 def _held(transaction: Transaction, key: str, who: str, lease: str) -> Row:
@@ -103,17 +103,17 @@ def _forget_skip(transaction: Transaction, key: str, who: str) -> None:
     transaction.connection.execute(skips.delete().where(skips.c.item == key, skips.c.who == who))
 
 
-def _new_lease(store: Store, who: str, now: float) -> dict[str, object]:
-    until = now + store.settings.review_lease_seconds
+def _new_lease(queue: Queue, who: str, now: float) -> dict[str, object]:
+    until = now + queue.settings.review_lease_seconds
     return {"lease": secrets.token_hex(16), "holder": who, "leased_until": until}
 
 
-def _claim(store: Store, item: Row, backlog: int) -> Claim:
+def _claim(queue: Queue, item: Row, backlog: int) -> Claim:
     return Claim(
         id=item.id,
         lease=item.lease,
         expires_at=item.leased_until,
-        lease_seconds=store.settings.review_lease_seconds,
+        lease_seconds=queue.settings.review_lease_seconds,
         class_list=item.class_list,
         suggestions=[] if item.audit else item.suggestions,
         reason=None if item.audit else item.reason,

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from hpnet.errors import HpnetError
-from hpnet_service.review.store import SYSTEM
 from hpnet_service.storage.database import Database
+from hpnet_service.storage.queue import SYSTEM
 from hpnet_service.storage.tables import reviewers
 
 TOKEN_PREFIX = "hpr_"

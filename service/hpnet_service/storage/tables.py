@@ -46,7 +46,7 @@ starts = Table(
 
 # From here on, times are Unix seconds.
 
-# One row, which `review.store.Totals` describes. It is also the lock that orders all changes.
+# One row, which `queue.Totals` describes. It is also the lock that orders all changes.
 totals = Table(
     "totals",
     metadata,

@@ -128,12 +128,12 @@ def test_workers_share_one_pace_through_the_database_and_a_restart(
     monkeypatch.setattr(time, "time", lambda: clock[0])
     monkeypatch.setattr(random, "Random", lambda make=random.Random: make(next(seeds)))
     model, image, step = Model.load(bundle, "cpu"), toy.image(), 1800
-    with stored(tmp_path, database, audit_rate=0.2) as store:
-        store.database.migrate()
-        workers, audits, chances = [Worker(store, model) for _ in range(2)], [], []
+    with stored(tmp_path, database, audit_rate=0.2) as queue:
+        queue.database.migrate()
+        workers, audits, chances = [Worker(queue, model) for _ in range(2)], [], []
         for clock[0] in range(MIDNIGHT, MIDNIGHT + 2 * DAY, step):
             if clock[0] % DAY == DAY // 2:
-                workers[0] = Worker(store, model)
+                workers[0] = Worker(queue, model)
             audits.append(sum(worker.serve([image] * 500) for worker in workers))
             chances.append([worker.intake.sampler.chance for worker in workers])
     first, second = np.reshape(audits, (2, 4, -1)).sum(axis=2)

@@ -147,11 +147,11 @@ def test_skipped_audits_count_as_wrong_after_a_day(start, tmp_path, database, mo
     server = start(audit_rate=1, target_error=0.02)
     audited(server, cats(6))
     skip_all(Reviewer(server))
-    with stored(tmp_path, database) as store:
-        verdicts.give_up(store)
+    with stored(tmp_path, database) as queue:
+        verdicts.give_up(queue)
         assert not status(server)["alarm"]["on"]
         monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86_401)
-        verdicts.give_up(store)
+        verdicts.give_up(queue)
     assert status(server)["alarm"]["on"]
 
 

@@ -98,7 +98,7 @@ def test_slow_clients_time_out_but_slow_answers_do_not(tmp_path, bundle, gate):
 
 def test_with_one_lane_as_on_a_gpu_decoding_overlaps_inference(bundle, gate):
     model, metrics = Model.load(bundle, "cpu"), Metrics()
-    serving = ActiveModel(model, model.resolve(model.bundle.manifest.policy), 1)
+    active = ActiveModel(model, model.resolve(model.bundle.manifest.policy), 1)
     scheduler = Scheduler(
         Capacity(threads=3, lanes=1, queue=100, wait_seconds=100, pixels=1), metrics
     )
@@ -109,9 +109,9 @@ def test_with_one_lane_as_on_a_gpu_decoding_overlaps_inference(bundle, gate):
 
     async def run():
         scheduler.start()
-        futures = scheduler.submit([toy.image()], serving, bool)
+        futures = scheduler.submit([toy.image()], active, bool)
         await until_decoded(1)
-        futures += scheduler.submit([toy.image(0.1, i % 3) for i in range(30)], serving, bool)
+        futures += scheduler.submit([toy.image(0.1, i % 3) for i in range(30)], active, bool)
         await until_decoded(31)
         gate.set()
         return await asyncio.gather(*futures)

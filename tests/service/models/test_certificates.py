@@ -68,12 +68,12 @@ def test_of_replicas_that_resolve_together_the_first_wins(tmp_path, database, bu
     policy = restart(tmp_path, bundle=bundle, database_url=database).policy
 
     def offer(threshold):
-        with stored(tmp_path, database) as store:
-            ledger, ours = (
-                History(store.database),
+        with stored(tmp_path, database) as queue:
+            history, ours = (
+                History(queue.database),
                 policy.model_copy(update={"threshold": threshold}),
             )
-            return ledger.add_resolved(ledger.latest(), "int8", ours).resolved
+            return history.add_resolved(history.latest(), "int8", ours).resolved
 
     with ThreadPoolExecutor(4) as pool:
         first, *others = pool.map(offer, (0.1, 0.2, 0.3, 0.4))
@@ -87,7 +87,7 @@ def test_a_bare_threshold_stays_with_its_precision(tmp_path, twofold, run_in, ot
     float32 = restart(tmp_path / "apart", bundle=twofold, **goal).policy
     run_in("int8")
     int8 = restart(tmp_path, bundle=twofold, **goal).policy
-    with stored(tmp_path) as store, store.database.write() as connection:  # as in revision 0002
+    with stored(tmp_path) as queue, queue.database.write() as connection:  # as in revision 0002
         connection.execute(policies.update().values(precision=None, resolved={}, pinned=None))
     other_resolver()
     run_in("float32")

@@ -9,7 +9,7 @@ from hpnet.policy.intent import Intent
 from hpnet_service.models.catalogue import Catalogue
 from hpnet_service.models.history import History
 from hpnet_service.models.replica import Replica
-from hpnet_service.process.workers import Workers
+from hpnet_service.models.workers import Workers
 from hpnet_service.settings import Settings
 from reviewing import stored
 from serving import restart
@@ -17,9 +17,9 @@ from serving import restart
 
 @contextmanager
 def admin(folder):
-    shelf = Catalogue(Settings(models_dir=folder / "models", device="cpu"))
-    with stored(folder) as store:
-        yield Replica(restart(folder), History(store.database), shelf, Workers())
+    catalogue = Catalogue(Settings(models_dir=folder / "models", device="cpu"))
+    with stored(folder) as queue:
+        yield Replica(restart(folder), History(queue.database), catalogue, Workers())
 
 
 def admin_sets(folder, **change):
@@ -39,8 +39,8 @@ def test_replicas_with_different_arguments_never_undo_an_admin(tmp_path, bundle,
         restart(tmp_path, bundle=bundle, target_error=target)
     admin_sets(tmp_path, target_error=admins)
     for target in (0.05, 0.02, 0.05):
-        serving = restart(tmp_path, bundle=bundle, target_error=target)
-        assert (serving.policy.error_bound, serving.version) == (admins, 3)
+        active = restart(tmp_path, bundle=bundle, target_error=target)
+        assert (active.policy.error_bound, active.version) == (admins, 3)
     assert f"stays at a target error of {admins:.0%}" in caplog.messages[-1]
     assert "For a target error of 5% and a budget of 100%, add --override" in caplog.messages[-1]
 
@@ -84,9 +84,9 @@ def test_an_override_frees_later_starts(tmp_path, bundle):
 def test_another_bundle_inherits_the_target_and_budget(tmp_path, bundle, retrained):
     restart(tmp_path, bundle=bundle)
     admin_sets(tmp_path, target_error=0.02, budget=0.5)
-    serving = restart(tmp_path, bundle=retrained, target_error=0.05)
-    assert serving.model.bundle.path == retrained
-    assert serving.policy.intent == Intent(target_error=0.02, budget=0.5)
+    active = restart(tmp_path, bundle=retrained, target_error=0.05)
+    assert active.model.bundle.path == retrained
+    assert active.policy.intent == Intent(target_error=0.02, budget=0.5)
 
 
 def test_another_bundle_does_not_inherit_a_threshold(tmp_path, bundle, retrained, caplog):

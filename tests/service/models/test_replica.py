@@ -69,7 +69,7 @@ def test_replicas_follow_a_database_that_is_restored_from_a_backup(start, tmp_pa
     for threshold in (0.7, 0.9):
         one.admin.put("/admin/threshold", json={"threshold": threshold})
     eventually(lambda: other.classify(toy.image())["threshold"] == 0.9)
-    with stored(tmp_path, database) as store, store.database.write() as connection:
+    with stored(tmp_path, database) as queue, queue.database.write() as connection:
         connection.execute(policies.delete().where(policies.c.version > 1))
     assert one.admin.put("/admin/threshold", json={"threshold": 0.3}).json()["version"] == 2
     eventually(lambda: other.classify(toy.image())["threshold"] == 0.3, 5)

@@ -40,8 +40,8 @@ def test_a_swap_survives_a_restart_until_another_bundle_is_named(tmp_path, bundl
     with serve(tmp_path, bundle=bundle, threshold=0.2) as server:
         server.admin.put("/admin/model", json={"bundle": "2"}).raise_for_status()
     for arguments in ({"bundle": bundle, "threshold": 0.2}, {}):
-        serving = restart(tmp_path, **arguments)
-        assert (serving.model.bundle.path, serving.policy.threshold) == (second, 0.5)
+        active = restart(tmp_path, **arguments)
+        assert (active.model.bundle.path, active.policy.threshold) == (second, 0.5)
     assert restart(tmp_path, bundle=third).model.bundle.path == third
     assert restart(tmp_path, bundle=bundle).policy.threshold == 0.2
 
@@ -150,6 +150,6 @@ def test_a_threshold_given_for_one_bundle_never_lands_on_another(tmp_path, bundl
     toy.write_bundle(tmp_path / "models/new", seed=2, policy=Intent(target_error=0.02))
     with serve(tmp_path, bundle=bundle, threshold=0.2) as server:
         server.admin.put("/admin/model", json={"bundle": "new"}).raise_for_status()
-    serving = restart(tmp_path, bundle=bundle, threshold=0.9)
-    assert (serving.model.bundle.path.name, serving.policy.error_bound) == ("new", 0.02)
+    active = restart(tmp_path, bundle=bundle, threshold=0.9)
+    assert (active.model.bundle.path.name, active.policy.error_bound) == ("new", 0.02)
     assert restart(tmp_path, bundle=bundle, target_error=0.03).policy.error_bound == 0.03

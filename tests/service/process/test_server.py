@@ -92,8 +92,8 @@ def test_sigterm_fails_readiness_then_drains(tmp_path, bundle):
 
 
 def test_a_cheap_model_gets_a_process_for_each_core(tmp_path, bundle):
-    serving = start(Settings(bundle=bundle, data_dir=tmp_path, device="cpu"))
-    assert [plan_workers(serving, cores) for cores in (1, 4, 64)] == [1, 4, 8]
+    active = start(Settings(bundle=bundle, data_dir=tmp_path, device="cpu"))
+    assert [plan_workers(active, cores) for cores in (1, 4, 64)] == [1, 4, 8]
 
 
 def test_with_no_bundle_the_starter_is_served(tmp_path):

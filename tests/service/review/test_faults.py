@@ -77,7 +77,7 @@ def test_every_queued_image_survives_kill_9(tmp_path, bundle, database):
 
 def test_a_hung_database_stalls_nothing(start, tmp_path, database):
     server = start(review_wait_seconds=0.5)
-    with stored(tmp_path, database) as store, store.locked():
+    with stored(tmp_path, database) as queue, queue.locked():
         answers = [server.classify(toy.image(0.9, unique=n)) for n in range(60)]
         assert {answer["review"] for answer in answers} == {"not_queued"}
         assert server.classify(toy.image())["label"] == "cat"

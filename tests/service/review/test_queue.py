@@ -223,8 +223,8 @@ def test_nothing_stored_and_no_admin_action_is_reachable_without_its_token(tmp_p
     with serve(tmp_path, bundle=bundle, api_keys="key") as server:
         ana, gone = hire(tmp_path, None, "ana", "gone")
         assert Reviewer(server, gone).get("/whoami").status_code == 200
-        with stored(tmp_path) as store:
-            reviewers.revoke(store.database, "gone")
+        with stored(tmp_path) as queue:
+            reviewers.revoke(queue.database, "gone")
         sent = server.http.post("/classify", content=hard(), headers=Reviewer(server, ana).headers)
         item = server.admin.get(f"/results/{sent.json()['id']}").json()["item"]
         paths = server.http.get("/openapi.json").json()["paths"]

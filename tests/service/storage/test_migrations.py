@@ -41,19 +41,19 @@ def includes(document, older):
 
 
 def test_the_migrations_keep_every_value(then, tmp_path, database):
-    with stored(tmp_path, database) as store:
+    with stored(tmp_path, database) as queue:
         old = sa.MetaData()
-        old.reflect(store.database.engine, only=lambda name, _: name != "alembic_version")
+        old.reflect(queue.database.engine, only=lambda name, _: name != "alembic_version")
 
         def rows():
-            with store.database.read() as connection:
+            with queue.database.read() as connection:
                 return {
                     name: connection.execute(table.select().order_by(*table.primary_key)).all()
                     for name, table in old.tables.items()
                 }
 
         before = rows()
-        store.database.migrate()
+        queue.database.migrate()
         assert all(before.values())
         assert rows() == before
 

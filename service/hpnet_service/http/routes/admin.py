@@ -9,7 +9,7 @@ from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import CurvePoint
 from hpnet.schemas import ModelInfo, PolicyState
 from hpnet_service.http.auth import Role
-from hpnet_service.http.routes.context import TheService, Who, holder_of
+from hpnet_service.http.dependencies import TheInstance, Who, holder_of
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.history import Entry
 
@@ -27,21 +27,21 @@ DryRun = Annotated[bool, Query(description="Preview from validation images, and 
 IfMatch = Annotated[str | None, Header(description="Change only if this ETag is still current.")]
 
 
-def _tagged(serving: ActiveModel, response: Response) -> ActiveModel:
-    response.headers["etag"] = f'"{serving.version}"'
-    return serving
+def _tagged(active: ActiveModel, response: Response) -> ActiveModel:
+    response.headers["etag"] = f'"{active.version}"'
+    return active
 
 
 @router.get("/threshold")
-async def get_policy(service: TheService, response: Response) -> PolicyState:
+async def get_policy(instance: TheInstance, response: Response) -> PolicyState:
     """The policy that is served."""
-    return _tagged(service.replica.serving, response).state(service.review.alarm.since)
+    return _tagged(instance.replica.active, response).state(instance.review.alarm.since)
 
 
 @router.put("/threshold")
 def set_policy(
     change: Intent,
-    service: TheService,
+    instance: TheInstance,
     who: Who,
     response: Response,
     dry_run: DryRun = False,
@@ -49,40 +49,40 @@ def set_policy(
 ) -> PolicyState:
     """Set one of `threshold`, `target_error` and `reject_rate`, or a `budget`, or both."""
     if dry_run:
-        return _tagged(service.replica.serving, response).preview(change)
-    serving = service.replica.set_policy(change, who, if_match)
-    return _tagged(serving, response).state(service.review.alarm.since)
+        return _tagged(instance.replica.active, response).preview(change)
+    active = instance.replica.set_policy(change, who, if_match)
+    return _tagged(active, response).state(instance.review.alarm.since)
 
 
 @router.get("/threshold/history")
 def history(
-    service: TheService,
+    instance: TheInstance,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     before: Annotated[int | None, Query(ge=1, lt=2**31, description="A version.")] = None,
 ) -> list[Entry]:
     """Who changed the policy or the model, and when. Newest first."""
-    return service.replica.ledger.history(limit, before)
+    return instance.replica.history.entries(limit, before)
 
 
 @router.get("/threshold/curve")
 def curve(
-    service: TheService, budget: Annotated[float | None, Query(ge=0, le=1)] = None
+    instance: TheInstance, budget: Annotated[float | None, Query(ge=0, le=1)] = None
 ) -> list[CurvePoint]:
     """Error against coverage on the validation images, at this budget or the one served."""
-    serving = service.replica.serving
-    return serving.model.curve(serving.policy.intent.updated(Intent(budget=budget)))
+    active = instance.replica.active
+    return active.model.curve(active.policy.intent.updated(Intent(budget=budget)))
 
 
 @router.get("/models")
-def models(service: TheService) -> list[str]:
+def models(instance: TheInstance) -> list[str]:
     """The bundles in the models folder."""
-    return service.replica.shelf.names()
+    return instance.replica.catalogue.names()
 
 
 @router.put("/model")
 def set_model(
     swap: Swap,
-    service: TheService,
+    instance: TheInstance,
     who: Who,
     response: Response,
     dry_run: DryRun = False,
@@ -90,7 +90,7 @@ def set_model(
 ) -> ModelInfo:
     """Verify and warm a bundle, then serve it. If it is bad, the old one goes on serving."""
     if dry_run:
-        _tagged(service.replica.serving, response)
-        return service.replica.preview_model(swap.bundle, swap.policy)
-    serving = service.replica.set_model(swap.bundle, swap.policy, who, if_match)
-    return _tagged(serving, response).info(service.review.alarm.since)
+        _tagged(instance.replica.active, response)
+        return instance.replica.preview_model(swap.bundle, swap.policy)
+    active = instance.replica.set_model(swap.bundle, swap.policy, who, if_match)
+    return _tagged(active, response).info(instance.review.alarm.since)

@@ -12,9 +12,9 @@ from hpnet.errors import ImageError
 from hpnet.schemas import Batch, Failure, ModelInfo
 from hpnet_service import errors
 from hpnet_service.http import uploads
-from hpnet_service.http.connections import gone
-from hpnet_service.http.routes.context import OPTIONAL_KEY, TheService, application, service_of
+from hpnet_service.http.dependencies import OPTIONAL_KEY, TheInstance, application, instance_of
 from hpnet_service.http.uploads import EncodedImage, EncodedImages, Upload
+from hpnet_service.process.connections import gone
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ async def _uploads(request: Request, many: bool) -> list[Upload]:
     reference = request.query_params.get("reference") if request.scope["query_string"] else None
     if reference is not None:
         uploads.check_reference(reference)
-    body = await service_of(request).receive(request)
+    body = await instance_of(request).receive(request)
     if uploads.is_raw(body):
         if many:
             raise errors.InvalidRequest('Send multipart files, or JSON {"images": [BASE64]}.')
@@ -67,7 +67,7 @@ def _json(document: BaseModel) -> Response:
 @router.post("/classify", response_model=Answer, openapi_extra=_takes(EncodedImage, _FILE))
 async def classify(request: Request) -> Response:
     """Classify one image, or reject it as too hard. Both outcomes are 200."""
-    [outcome] = await service_of(request).classify(await _uploads(request, False), gone(request))
+    [outcome] = await instance_of(request).classify(await _uploads(request, False), gone(request))
     if isinstance(outcome, ImageError):
         raise outcome
     return _json(outcome)
@@ -81,7 +81,7 @@ async def classify(request: Request) -> Response:
 async def classify_batch(request: Request) -> Response:
     """Classify several images, with an answer or an error for each."""
     sent = await _uploads(request, True)
-    outcomes = await service_of(request).classify(sent, gone(request))
+    outcomes = await instance_of(request).classify(sent, gone(request))
     results = [
         Failure(error=errors.describe(outcome), reference=upload.reference)
         if isinstance(outcome, ImageError)
@@ -92,9 +92,9 @@ async def classify_batch(request: Request) -> Response:
 
 
 @router.get("/model", dependencies=[Depends(application)], openapi_extra=OPTIONAL_KEY)
-async def model(service: TheService) -> ModelInfo:
+async def model(instance: TheInstance) -> ModelInfo:
     """The classes, device, precision, policy and guarantee, and the alarm if it is on."""
-    return service.replica.serving.info(service.review.alarm.since)
+    return instance.replica.active.info(instance.review.alarm.since)
 
 
 DIRECT = {"/classify": classify, "/classify/batch": classify_batch}

@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
 from hpnet_service.errors import Unavailable
-from hpnet_service.http.routes.context import TheService
+from hpnet_service.http.dependencies import TheInstance
 
 router = APIRouter(tags=["probes"])
 
@@ -25,17 +25,17 @@ async def live() -> Health:
 
 
 @router.get("/readyz")
-async def ready(service: TheService) -> Health:
+async def ready(instance: TheInstance) -> Health:
     """Fails only while shutting down. Neither load nor a lost database takes a replica out."""
-    if service.draining:
+    if instance.draining:
         raise Unavailable("The server is shutting down.")
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(service: TheService) -> PlainTextResponse:
+async def metrics(instance: TheInstance) -> PlainTextResponse:
     """Prometheus metrics, summed over the worker processes."""
-    service.publish()
+    instance.publish()
     # Not on the routes' threads, which a hung database can take all of.
-    text = await asyncio.to_thread(service.metrics.render)
+    text = await asyncio.to_thread(instance.metrics.render)
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Depends
 
 from hpnet_service.audits import verdicts
 from hpnet_service.http.auth import Role
-from hpnet_service.http.routes.context import Id, TheService, TheStore, Who, holder_of
+from hpnet_service.http.dependencies import Id, TheInstance, TheQueue, Who, holder_of
 from hpnet_service.review import images, labels
 from hpnet_service.review.documents import Choice, Item, Purged, Status
 
@@ -14,39 +14,39 @@ router = APIRouter(
 
 
 @router.get("/status")
-def status(service: TheService) -> Status:
+def status(instance: TheInstance) -> Status:
     """The backlog, the traffic, the audited error and the alarm."""
-    return service.review.status()
+    return instance.review.status()
 
 
 @router.post("/alarm/acknowledge")
-def acknowledge(service: TheService, who: Who) -> Status:
+def acknowledge(instance: TheInstance, who: Who) -> Status:
     """Turn the alarm off, and start its test afresh."""
-    verdicts.acknowledge(service.review.store, who)
-    return service.review.status()
+    verdicts.acknowledge(instance.review.queue, who)
+    return instance.review.status()
 
 
 @router.post("/purge")
-def purge(store: TheStore) -> Purged:
+def purge(queue: TheQueue) -> Purged:
     """Erase the bytes of the images that have been exported. Their labels stay."""
-    return images.purge(store)
+    return images.purge(queue)
 
 
 @router.get("/{id}/labels")
-def label_history(id: Id, store: TheStore) -> list[Item]:
+def label_history(id: Id, queue: TheQueue) -> list[Item]:
     """Every label that the image has had, oldest first."""
-    return labels.history(store, id)
+    return labels.history(queue, id)
 
 
 @router.put("/{id}/label")
-def correct(id: Id, choice: Choice, service: TheService, who: Who) -> Item:
+def correct(id: Id, choice: Choice, instance: TheInstance, who: Who) -> Item:
     """Correct or give a label, without a lease."""
-    item = labels.correct(service.review.store, id, who, choice)
-    service.review.metrics.labels.inc()
+    item = labels.correct(instance.review.queue, id, who, choice)
+    instance.review.metrics.labels.inc()
     return item
 
 
 @router.delete("/{id}/image", status_code=204)
-def delete_image(id: Id, store: TheStore, who: Who) -> None:
+def delete_image(id: Id, queue: TheQueue, who: Who) -> None:
     """Erase an image's bytes. A label stays; an unlabelled image becomes `deleted`."""
-    images.delete(store, id, who)
+    images.delete(queue, id, who)

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from hpnet.images.formats.signatures import identify
 from hpnet_service.http.auth import Principal, Role
-from hpnet_service.http.routes.context import Id, TheService, TheStore, holder_of
-from hpnet_service.review import classes, images, leases
+from hpnet_service.http.dependencies import Id, TheInstance, TheQueue, holder_of
+from hpnet_service.review import images, labels, leases
 from hpnet_service.review.documents import Claim, ClassList, Identity, Item, Leased, LeasedChoice
 
 _reviewer = Depends(holder_of(Role.REVIEWER))
@@ -31,24 +31,24 @@ async def whoami(caller: Annotated[Principal, Depends(holder_of(Role.APPLICATION
 
 
 @router.post("/review/claim", response_model=Claim, responses={204: {"description": "None waits."}})
-def claim(reviewer: Reviewer, store: TheStore) -> Claim | Response:
+def claim(reviewer: Reviewer, queue: TheQueue) -> Claim | Response:
     """Lease the next image."""
-    return leases.claim(store, reviewer.name) or Response(status_code=204)
+    return leases.claim(queue, reviewer.name) or Response(status_code=204)
 
 
 @router.get("/review/classes/{id}", dependencies=[_reviewer])
-def class_list(id: Id, store: TheStore, response: Response) -> ClassList:
+def class_list(id: Id, queue: TheQueue, response: Response) -> ClassList:
     """The classes that a claim's `class_list` stands for."""
     response.headers["cache-control"] = "private, max-age=86400, immutable"
-    return classes.class_list(store, id)
+    return labels.class_list(queue, id)
 
 
 @router.get(
     "/review/{id}/image", dependencies=[_reviewer], response_class=Response, responses=_ANY_IMAGE
 )
-def image(id: Id, store: TheStore) -> Response:
+def image(id: Id, queue: TheQueue) -> Response:
     """The bytes as the application sent them."""
-    data = images.original(store, id)
+    data = images.original(queue, id)
     format = identify(data)
     saved = {"content-disposition": f'attachment; filename="{id}{format.extension}"'}
     return Response(data, headers=_INERT | saved, media_type=format.media_type)
@@ -58,35 +58,35 @@ def image(id: Id, store: TheStore) -> Response:
     "/review/{id}/preview", dependencies=[_reviewer], response_class=Response, responses=_ANY_IMAGE
 )
 def preview(
-    id: Id, service: TheService, size: Annotated[int, Query(ge=16, le=4096)] = 1600
+    id: Id, instance: TheInstance, size: Annotated[int, Query(ge=16, le=4096)] = 1600
 ) -> Response:
     """An upright sRGB JPEG with no side above `size`."""
-    levels = service.replica.serving.model.bundle.manifest.levels
-    jpeg = images.preview(service.review.store, id, size, levels)
+    levels = instance.replica.active.model.bundle.manifest.levels
+    jpeg = images.preview(instance.review.queue, id, size, levels)
     return Response(jpeg, headers=_INERT, media_type="image/jpeg")
 
 
 @router.post("/review/{id}/label")
-def label(id: Id, choice: LeasedChoice, reviewer: Reviewer, service: TheService) -> Item:
+def label(id: Id, choice: LeasedChoice, reviewer: Reviewer, instance: TheInstance) -> Item:
     """Give a class, or none of them. A stale lease gets 409."""
-    item = leases.label(service.review.store, id, reviewer.name, choice)
-    service.review.metrics.labels.inc()
+    item = leases.label(instance.review.queue, id, reviewer.name, choice)
+    instance.review.metrics.labels.inc()
     return item
 
 
 @router.post("/review/{id}/skip", status_code=204)
-def skip(id: Id, held: Leased, reviewer: Reviewer, store: TheStore) -> None:
+def skip(id: Id, held: Leased, reviewer: Reviewer, queue: TheQueue) -> None:
     """Leave the image to others, at the back of the queue."""
-    leases.skip(store, id, reviewer.name, held.lease)
+    leases.skip(queue, id, reviewer.name, held.lease)
 
 
 @router.post("/review/{id}/release", status_code=204)
-def release(id: Id, held: Leased, reviewer: Reviewer, store: TheStore) -> None:
+def release(id: Id, held: Leased, reviewer: Reviewer, queue: TheQueue) -> None:
     """Give the image back, in its place."""
-    leases.release(store, id, reviewer.name, held.lease)
+    leases.release(queue, id, reviewer.name, held.lease)
 
 
 @router.post("/review/{id}/undo")
-def undo(id: Id, held: Leased, reviewer: Reviewer, store: TheStore) -> Claim:
+def undo(id: Id, held: Leased, reviewer: Reviewer, queue: TheQueue) -> Claim:
     """Take back the label or skip that was made with this lease, and lease the image again."""
-    return leases.undo(store, id, reviewer.name, held.lease)
+    return leases.undo(queue, id, reviewer.name, held.lease)

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from hpnet.errors import ImageError
 from hpnet_service.errors import InvalidRequest
 from hpnet_service.http import kserve
-from hpnet_service.http.connections import gone
+from hpnet_service.http.dependencies import OPTIONAL_KEY, TheInstance, application, instance_of
 from hpnet_service.http.kserve import HEADER_LENGTH, MODEL, VERSION, InferResponse, TensorInfo
 from hpnet_service.http.routes import probes
 from hpnet_service.http.routes.classify import unpacked
-from hpnet_service.http.routes.context import OPTIONAL_KEY, TheService, application, service_of
+from hpnet_service.process.connections import gone
 
 _MODEL_PATHS = (f"/v2/models/{MODEL}", f"/v2/models/{MODEL}/versions/{VERSION}")
 _BODY = {"application/json": {"schema": {"$ref": "#/components/schemas/InferRequest"}}}
@@ -46,8 +46,8 @@ async def server_live() -> dict[str, bool]:
 
 
 @router.get("/v2/health/ready")
-async def ready(service: TheService) -> dict[str, str | bool]:
-    await probes.ready(service)
+async def ready(instance: TheInstance) -> dict[str, str | bool]:
+    await probes.ready(instance)
     return {"name": MODEL, "ready": True}
 
 
@@ -63,13 +63,13 @@ async def model_metadata() -> ModelMetadata:
 
 async def infer(request: Request) -> Response:
     """Classify one BYTES tensor of encoded images. A rejection is a 200."""
-    service = service_of(request)
+    instance = instance_of(request)
     if request.headers.get("content-encoding", "identity") != "identity":
         raise InvalidRequest("Send the request uncompressed: encoded images don't shrink.")
-    body = await service.receive(request)
+    body = await instance.receive(request)
     length = request.headers.get(HEADER_LENGTH)
     asked, uploads = await unpacked(body, lambda: kserve.read(body, length))
-    outcomes = await service.classify(uploads, gone(request))
+    outcomes = await instance.classify(uploads, gone(request))
     if len(outcomes) == 1 and isinstance(outcomes[0], ImageError):
         raise outcomes[0]
     head, tail = kserve.write(asked, outcomes)

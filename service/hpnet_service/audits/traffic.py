@@ -5,11 +5,20 @@ import time
 from collections import Counter
 
 import sqlalchemy as sa
+from pydantic import BaseModel, Field
 
 from hpnet_service.audits.pace import DAY, LEAST_WINDOW, WEEK
-from hpnet_service.review.documents import Rates
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.tables import traffic
+
+
+class Rates(BaseModel):
+    window_seconds: float
+    images: int
+    rejected: int
+    reject_rate: float | None = Field(description="Under the policy that is served.")
+    images_per_day: float
+    rejected_per_day: float
 
 
 class Traffic:

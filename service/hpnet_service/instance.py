@@ -21,9 +21,9 @@ from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.catalogue import Catalogue
 from hpnet_service.models.history import History
 from hpnet_service.models.replica import Replica
-from hpnet_service.process.workers import Workers
-from hpnet_service.review.admission import Arrival
-from hpnet_service.review.queue import ReviewQueue
+from hpnet_service.models.workers import Workers
+from hpnet_service.review.chores import Review
+from hpnet_service.review.intake.admission import Arrival
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
 
@@ -34,30 +34,28 @@ GPU_LANES = 2
 log = logging.getLogger(__name__)
 
 
-class Service:
-    def __init__(self, settings: Settings, serving: ActiveModel, siblings: Workers) -> None:
+class Instance:
+    def __init__(self, settings: Settings, active: ActiveModel, workers: Workers) -> None:
         self.settings = settings
         self.database = Database(settings)
         self.access = Access(settings, self.database)
-        self.metrics = Metrics(siblings.folder)
-        cores, on_gpu = siblings.share(usable_cores()), serving.model.networks.device == "cuda"
+        self.metrics = Metrics(workers.folder)
+        cores, on_gpu = workers.share(usable_cores()), active.model.networks.device == "cuda"
         with suppress(BundleError):  # a worker that replaces another may outlive the files
-            serving.model.networks.widen(cores)
-        self.replica = Replica(
-            serving, History(self.database), Catalogue(settings, cores), siblings
-        )
-        self.review = ReviewQueue(self.database, settings, self.metrics, self.replica)
-        self.bodies = Bodies(siblings.share(settings.max_upload_mib * 2**20))
+            active.model.networks.widen(cores)
+        self.replica = Replica(active, History(self.database), Catalogue(settings, cores), workers)
+        self.review = Review(self.database, settings, self.metrics, self.replica)
+        self.bodies = Bodies(workers.share(settings.max_upload_mib * 2**20))
         capacity = Capacity(
             threads=cores + GPU_LANES if on_gpu else cores,
             lanes=GPU_LANES if on_gpu else cores,
-            queue=siblings.share(settings.max_queue),
+            queue=workers.share(settings.max_queue),
             wait_seconds=settings.max_wait_seconds,
-            pixels=siblings.share(min(MAX_PIXELS, 48_000_000)),
+            pixels=workers.share(min(MAX_PIXELS, 48_000_000)),
         )
         self.scheduler = Scheduler(capacity, self.metrics)
         self.draining = False
-        self._siblings, self._stopped = siblings, False
+        self._workers, self._stopped = workers, False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -67,12 +65,12 @@ class Service:
         self.review.start()
         watcher = threading.Thread(target=self._watch, name="hpnet-watcher", daemon=True)
         watcher.start()
-        self._siblings.report(self.replica.serving.version)
+        self._workers.report(self.replica.active.version)
         try:
             yield
         finally:
             self._stopped = True
-            self._siblings.wake()
+            self._workers.wake()
             self.scheduler.stop()
             self.review.stop()
             watcher.join(timeout=5)
@@ -92,17 +90,17 @@ class Service:
         self, uploads: Sequence[Upload], gone: Callable[[], bool]
     ) -> list[Answer | ImageError]:
         """Every route that classifies ends here. All uploads meet one model and one policy."""
-        serving = self.replica.serving
+        active = self.replica.active
         files = [upload.data for upload in uploads if isinstance(upload.data, bytes)]
-        futures = iter(self.scheduler.submit(files, serving, gone))
+        futures = iter(self.scheduler.submit(files, active, gone))
         results = [await next(futures) if isinstance(u.data, bytes) else u.data for u in uploads]
         outcomes: list[Answer | ImageError] = []
         arrivals: list[Arrival] = []
         for upload, result in zip(uploads, results, strict=True):
             if isinstance(result, Decision):
                 assert isinstance(upload.data, bytes)
-                outcomes.append(answer := self._answer(serving, result, upload))
-                if arrival := self.review.intake.select(upload.data, answer, result, serving):
+                outcomes.append(answer := self._answer(active, result, upload))
+                if arrival := self.review.intake.select(upload.data, answer, result, active):
                     arrivals.append(arrival)
             elif isinstance(result, ImageError):
                 self.metrics.unreadable.inc()
@@ -110,20 +108,20 @@ class Service:
             else:
                 raise result
         if arrivals:
-            await self.review.intake.store(arrivals)
+            await self.review.intake.save(arrivals)
         return outcomes
 
-    def _answer(self, serving: ActiveModel, decision: Decision, upload: Upload) -> Answer:
-        self.metrics.decision(decision, serving)
-        self.review.traffic.count(serving.version, decision.reason is not None)
-        answer = decision.answer(serving.model.bundle.id, serving.policy, serving.version)
+    def _answer(self, active: ActiveModel, decision: Decision, upload: Upload) -> Answer:
+        self.metrics.decision(decision, active)
+        self.review.traffic.count(active.version, decision.reason is not None)
+        answer = decision.answer(active.model.bundle.id, active.policy, active.version)
         if upload.reference is not None:
             answer.reference = upload.reference
         return answer
 
     def publish(self) -> None:
         """Set the gauges. That happens on a timer and for each scrape, never for each image."""
-        self.metrics.serving(self.replica.serving)
+        self.metrics.show(self.replica.active)
         self.metrics.queue_depth.set(self.scheduler.pending)
         self.metrics.upload_bytes.set(self.bodies.held)
         self.metrics.database_up.set(self.replica.database_answers)
@@ -131,7 +129,7 @@ class Service:
 
     def _watch(self) -> None:
         while True:
-            self._siblings.sleep(_POLL_SECONDS)
+            self._workers.sleep(_POLL_SECONDS)
             if self._stopped:
                 return
             try:

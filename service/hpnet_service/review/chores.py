@@ -10,18 +10,18 @@ from functools import partial
 import sqlalchemy as sa
 
 from hpnet_service.audits import verdicts
+from hpnet_service.audits.traffic import Traffic
 from hpnet_service.errors import DatabaseAway
 from hpnet_service.metrics import Metrics
 from hpnet_service.models.replica import Replica
 from hpnet_service.review import images
 from hpnet_service.review.documents import Alarm, AuditedError, Backlog, Status
-from hpnet_service.review.intake import Intake
+from hpnet_service.review.intake.writer import Intake
 from hpnet_service.review.metrics import ReviewMetrics
-from hpnet_service.review.store import Store, Totals, read_totals
-from hpnet_service.review.traffic import Traffic
-from hpnet_service.review.webhooks import Webhooks
+from hpnet_service.review.results.webhooks import Webhooks
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
+from hpnet_service.storage.queue import Queue, Totals, read_totals
 from hpnet_service.storage.tables import deliveries, items
 
 Chore = Callable[[], object]
@@ -30,12 +30,12 @@ Chore = Callable[[], object]
 log = logging.getLogger(__name__)
 
 
-class ReviewQueue:
+class Review:
     def __init__(
         self, database: Database, settings: Settings, metrics: Metrics, replica: Replica
     ) -> None:
-        self.store, self.metrics = Store(database, settings), ReviewMetrics(metrics)
-        self.intake, self.traffic = Intake(self.store, self.metrics), Traffic(database)
+        self.queue, self.metrics = Queue(database, settings), ReviewMetrics(metrics)
+        self.intake, self.traffic = Intake(self.queue, self.metrics), Traffic(database)
         self._replica, self._stopped = replica, threading.Event()
         self.alarm = Alarm(on=False, since=None, acknowledged_by=None, acknowledged_at=None)
         """As the database had it at most a second ago. Reading it costs no query."""
@@ -43,14 +43,14 @@ class ReviewQueue:
         chores: list[tuple[Chore, float]] = [
             (self._publish, 1),
             (self._follow_traffic, 5),
-            (partial(verdicts.give_up, self.store), 60),
+            (partial(verdicts.give_up, self.queue), 60),
         ]
         if settings.review_max_age_hours:
             chores.append((self._expire, 1))
         self._webhooks = None
         if settings.webhook_url:
             url = settings.webhook_url.get_secret_value()
-            self._webhooks = Webhooks(self.store, self.metrics, url, self._stopped)
+            self._webhooks = Webhooks(self.queue, self.metrics, url, self._stopped)
             chores += [(self._webhooks.deliver, 0.25), (self._count_undelivered, 5)]
         self._threads = [
             threading.Thread(target=self._repeat, args=chore, name="hpnet-chore", daemon=True)
@@ -78,26 +78,26 @@ class ReviewQueue:
         self.traffic.save()
         totals, backlog, audited, alarm = self._look()
         return Status(
-            enabled=self.store.settings.review,
+            enabled=self.queue.settings.review,
             backlog=backlog,
             labelled=totals.labelled,
             expired=totals.expired,
-            traffic=self.traffic.rates(self._replica.serving.version),
+            traffic=self.traffic.rates(self._replica.active.version),
             audit=audited,
             alarm=alarm,
         )
 
     def _look(self) -> tuple[Totals, Backlog, AuditedError, Alarm]:
         """Read the state that replicas share, test the audits, and set the gauges."""
-        settings, serving = self.store.settings, self._replica.serving
-        with self.store.database.read() as connection:
+        settings, active = self.queue.settings, self._replica.active
+        with self.queue.database.read() as connection:
             totals = read_totals(connection)
             oldest = connection.scalar(sa.select(sa.func.min(items.c.queued_at)))
-        state = totals.verdicts, serving.version
+        state = totals.verdicts, active.version
         if not (tallied := self._tallied) or tallied[0] != state:
-            self._tallied = tallied = state, verdicts.tally(self.store, totals, serving.version)
+            self._tallied = tallied = state, verdicts.tally(self.queue, totals, active.version)
         chance = self.intake.sampler.chance
-        audited = tallied[1].status(serving, chance, verdicts.full(totals, settings))
+        audited = tallied[1].status(active, chance, verdicts.full(totals, settings))
         backlog = Backlog(
             items=totals.backlog,
             bytes=totals.waiting_bytes + totals.audit_bytes,
@@ -106,7 +106,7 @@ class ReviewQueue:
             max_items=settings.review_max_items,
             max_bytes=settings.review_max_bytes,
         )
-        tested = verdicts.watch(self.store, totals)
+        tested = verdicts.watch(self.queue, totals)
         since = tested.alarm_since
         alarm = Alarm.model_validate({**vars(tested), "on": since is not None, "since": since})
         self.alarm = alarm
@@ -121,12 +121,12 @@ class ReviewQueue:
         self.intake.sampler.follow()
 
     def _expire(self) -> int:
-        count = images.expire(self.store, 3600 * (self.store.settings.review_max_age_hours or 0))
+        count = images.expire(self.queue, 3600 * (self.queue.settings.review_max_age_hours or 0))
         self.metrics.expired.inc(count)
         return count
 
     def _count_undelivered(self) -> None:
-        with self.store.database.read() as connection:
+        with self.queue.database.read() as connection:
             count = connection.execute(sa.select(sa.func.count()).select_from(deliveries))
             self.metrics.undelivered.set(count.scalar_one())
 

@@ -13,10 +13,10 @@ from hpnet.answers import Answer, Guess
 from hpnet_service.audits import verdicts
 from hpnet_service.audits.pace import DAY, Draw
 from hpnet_service.models.active import ActiveModel
-from hpnet_service.review import classes, labels
-from hpnet_service.review.store import SYSTEM, Priority, Store, Transaction
+from hpnet_service.review import labels
 from hpnet_service.storage import tables
 from hpnet_service.storage.database import Database
+from hpnet_service.storage.queue import SYSTEM, Priority, Queue, Transaction
 from hpnet_service.storage.tables import items
 
 _KNOWN = sa.select(items.c.id, items.c.state, items.c.audit).where(
@@ -29,7 +29,7 @@ class Arrival:
     data: bytes
     answer: Answer
     guesses: list[Guess]
-    serving: ActiveModel
+    active: ActiveModel
     wanted: bool
     """A rejection that is to be labelled in its own right."""
     drawn: Draw | None
@@ -37,7 +37,7 @@ class Arrival:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.serving.model.bundle.manifest.classes
+        return self.active.model.bundle.manifest.classes
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,22 +46,22 @@ class Admitted:
     audit_missed: Literal["daily_limit", "full"] | None
 
 
-def admit(store: Store, arrivals: Sequence[Arrival]) -> list[Admitted]:
+def admit(queue: Queue, arrivals: Sequence[Arrival]) -> list[Admitted]:
     digests = [hashlib.sha256(arrival.data).hexdigest() for arrival in arrivals]
     keys = [
-        hashlib.sha256((classes.class_list_id(a.classes) + digest).encode()).hexdigest()[:32]
+        hashlib.sha256((labels.class_list_id(a.classes) + digest).encode()).hexdigest()[:32]
         for a, digest in zip(arrivals, digests, strict=True)
     ]
-    with store.locked() as transaction:
+    with queue.locked() as transaction:
         rows = transaction.connection.execute(_KNOWN, {"keys": keys})
-        group = _Group(store, transaction, {key: (state, audit) for key, state, audit in rows})
+        group = _Group(queue, transaction, {key: (state, audit) for key, state, audit in rows})
         if any(arrival.drawn for arrival in arrivals):
             midnight = transaction.now // DAY * DAY
             group.audits_today = verdicts.sampled_since(transaction.connection, midnight)
         admitted = [group.add(*each) for each in zip(arrivals, digests, keys, strict=True)]
         group.flush()
         for names in {arrival.classes for arrival in arrivals}:
-            classes.keep(transaction, names)
+            labels.keep_classes(transaction, names)
     return admitted
 
 
@@ -76,7 +76,7 @@ def _insert(database: Database, table: sa.Table) -> sa.Insert:
 class _Group:
     """New rows are gathered, so that a group takes a statement for each table, not each image."""
 
-    store: Store
+    queue: Queue
     transaction: Transaction
     known: dict[str, tuple[str, bool]]
     """Each item's state, and whether it is an audit."""
@@ -106,11 +106,11 @@ class _Group:
 
     def flush(self) -> None:
         for table, rows in self.rows.items():
-            self.transaction.connection.execute(_insert(self.store.database, table), rows)
+            self.transaction.connection.execute(_insert(self.queue.database, table), rows)
         self.rows.clear()
 
     def _full(self, size: int) -> bool:
-        totals, settings = self.transaction.totals, self.store.settings
+        totals, settings = self.transaction.totals, self.queue.settings
         return (
             totals.waiting >= settings.review_max_items
             or totals.waiting_bytes + size > settings.review_max_bytes
@@ -118,7 +118,7 @@ class _Group:
 
     def _why_no_audit(self, draw: Draw) -> Literal["daily_limit", "full"] | None:
         """The image plays no part: not its size, nor whether it is known as a rejection."""
-        settings = self.store.settings
+        settings = self.queue.settings
         if self.audits_today >= min(draw.allowance, settings.audit_daily_limit):
             return "daily_limit"
         return "full" if verdicts.full(self.transaction.totals, settings) else None
@@ -130,7 +130,7 @@ class _Group:
             {
                 "id": key,
                 "digest": digest,
-                "class_list": classes.class_list_id(arrival.classes),
+                "class_list": labels.class_list_id(arrival.classes),
                 "size": len(arrival.data),
                 "state": "queued",
                 "audit": audit,
@@ -163,7 +163,7 @@ class _Group:
             labels.record(transaction, transaction.item(key), "queued", SYSTEM)
 
     def _note(self, arrival: Arrival, key: str, audit: bool) -> None:
-        answer, settings, now = arrival.answer, self.store.settings, self.transaction.now
+        answer, settings, now = arrival.answer, self.queue.settings, self.transaction.now
         chance = arrival.drawn.chance if audit and arrival.drawn else settings.review_sample_rate
         shared = {
             "item": key,
@@ -184,7 +184,7 @@ class _Group:
         if audit:
             self.audits_today += 1
             self.transaction.totals.verdicts += 1
-            bound = arrival.serving.policy.error_bound or 1
+            bound = arrival.active.policy.error_bound or 1
             self.rows[tables.audits].append({**shared, "error_bound": bound, "verdict": "waiting"})
         if answer.status == "rejected" and self.transaction.webhooks:
             self.rows[tables.deliveries].append({"result": answer.id, "revision": 0, "due": now})

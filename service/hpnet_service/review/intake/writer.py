@@ -15,9 +15,9 @@ from hpnet.answers import Answer
 from hpnet.inference.decision import Decision
 from hpnet_service.audits.sampler import Sampler
 from hpnet_service.models.active import ActiveModel
-from hpnet_service.review.admission import Admitted, Arrival, admit
+from hpnet_service.review.intake.admission import Admitted, Arrival, admit
 from hpnet_service.review.metrics import ReviewMetrics
-from hpnet_service.review.store import Store
+from hpnet_service.storage.queue import Queue
 
 _GROUP_IMAGES = 512
 _GROUP_BYTES = 8 * 2**20
@@ -34,12 +34,12 @@ log = logging.getLogger(__name__)
 class Intake:
     """One thread commits all that arrived during its last commit. A lone image waits for none."""
 
-    def __init__(self, store: Store, metrics: ReviewMetrics) -> None:
-        self._store, self._settings, self._metrics = store, store.settings, metrics
+    def __init__(self, queue: Queue, metrics: ReviewMetrics) -> None:
+        self._queue, self._settings, self._metrics = queue, queue.settings, metrics
         self._requests: SimpleQueue[_Request | None] = SimpleQueue()
         self._stuck_at = math.inf
         """From then on the database counts as away, and nobody waits for it."""
-        self.sampler = Sampler(store, metrics)
+        self.sampler = Sampler(queue, metrics.audits_missed.labels("daily_limit"))
         self._random = random.Random()
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._write, name="hpnet-intake", daemon=True)
@@ -53,7 +53,7 @@ class Intake:
         self._thread.join(self._settings.review_wait_seconds)
 
     def select(
-        self, data: bytes, answer: Answer, decision: Decision, serving: ActiveModel
+        self, data: bytes, answer: Answer, decision: Decision, active: ActiveModel
     ) -> Arrival | None:
         """What to store for a request, if anything."""
         settings, rejected = self._settings, decision.reason is not None
@@ -62,12 +62,12 @@ class Intake:
             rejected and settings.review and self._random.random() < settings.review_sample_rate
         )
         if wanted or drawn:
-            return Arrival(data, answer, decision.guesses, serving, wanted, drawn)
+            return Arrival(data, answer, decision.guesses, active, wanted, drawn)
         if rejected:
             self._metrics.not_queued.labels("sampled" if settings.review else "off").inc()
         return None
 
-    async def store(self, arrivals: Sequence[Arrival]) -> None:
+    async def save(self, arrivals: Sequence[Arrival]) -> None:
         """Mark each rejection `queued` that is on disk in time. Accepted images don't wait."""
         future: Future[list[Admitted] | None] = Future()
         if time.monotonic() < self._stuck_at:
@@ -121,7 +121,7 @@ class Intake:
         self._stuck_at = time.monotonic() + self._settings.review_wait_seconds
         try:
             outcomes = iter(
-                admit(self._store, [each for arrivals, _ in group for each in arrivals])
+                admit(self._queue, [each for arrivals, _ in group for each in arrivals])
             )
         except Exception as error:
             self._stuck_at, outcomes = 0, None
@@ -142,7 +142,7 @@ class Intake:
                 if request[1].set_running_or_notify_cancel():
                     request[1].set_result(None)
             try:
-                with self._store.locked():
+                with self._queue.locked():
                     return
             except Exception:
                 continue

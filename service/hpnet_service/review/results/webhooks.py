@@ -15,8 +15,8 @@ import sqlalchemy as sa
 from hpnet.client import is_remote
 from hpnet.schemas import Event, Result
 from hpnet_service.review.metrics import ReviewMetrics
-from hpnet_service.review.results import as_announced
-from hpnet_service.review.store import Store
+from hpnet_service.review.results.feed import as_announced
+from hpnet_service.storage.queue import Queue
 from hpnet_service.storage.tables import deliveries
 
 _CONNECTIONS = 8
@@ -34,10 +34,10 @@ log = logging.getLogger(__name__)
 
 class Webhooks:
     def __init__(
-        self, store: Store, metrics: ReviewMetrics, url: str, stopped: threading.Event
+        self, queue: Queue, metrics: ReviewMetrics, url: str, stopped: threading.Event
     ) -> None:
-        self._database, self._metrics, self._stopped = store.database, metrics, stopped
-        self._url, self._key = url, store.settings.webhook_key
+        self._database, self._metrics, self._stopped = queue.database, metrics, stopped
+        self._url, self._key = url, queue.settings.webhook_key
         self._http = httpx2.Client(timeout=_TIMEOUT_SECONDS, trust_env=is_remote(url))
         self._pool = ThreadPoolExecutor(_CONNECTIONS, "hpnet-webhook")
 

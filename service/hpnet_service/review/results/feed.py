@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from hpnet.schemas import Result, Results
 from hpnet_service.errors import NotFound
-from hpnet_service.review.store import Store, Transaction
+from hpnet_service.storage.queue import Queue, Transaction
 from hpnet_service.storage.tables import deliveries, feed, items, labels, results
 
 LABELLING = (
@@ -47,23 +47,23 @@ def as_announced(events: sa.Table) -> sa.Select[*tuple[object, ...]]:
     )
 
 
-def result(store: Store, key: str) -> Result:
+def result(queue: Queue, key: str) -> Result:
     query = (
         sa.select(*_RESULT)
         .join_from(results, items, items.c.id == results.c.item)
         .outerjoin(labels, labels.c.revision == items.c.revision)
         .where(results.c.id == key)
     )
-    with store.database.read() as connection:
+    with queue.database.read() as connection:
         row = connection.execute(query).mappings().first()
     if row is None:
         raise NotFound("No result has this id. Only answers that said `queued` are sure of one.")
     return Result(**row)
 
 
-def after(store: Store, cursor: int, limit: int) -> Results:
+def after(queue: Queue, cursor: int, limit: int) -> Results:
     query = as_announced(feed).add_columns(feed.c.position).where(feed.c.position > cursor)
-    with store.database.read() as connection:
+    with queue.database.read() as connection:
         rows = connection.execute(query.order_by(feed.c.position).limit(limit + 1)).mappings().all()
     page = rows[:limit]
     return Results(

@@ -115,7 +115,7 @@ class Transaction:
 
 
 @dataclass(frozen=True)
-class Store:
+class Queue:
     database: Database
     settings: Settings
 

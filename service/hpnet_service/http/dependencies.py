@@ -11,8 +11,8 @@ from pydantic import AfterValidator
 from hpnet_service.errors import NotFound
 from hpnet_service.http.auth import Principal, Role
 from hpnet_service.http.parameters import refuse_undeclared
-from hpnet_service.review.store import Store
-from hpnet_service.service import Service
+from hpnet_service.instance import Instance
+from hpnet_service.storage.queue import Queue
 
 _bearer = HTTPBearer(scheme_name="token", auto_error=False)
 
@@ -20,19 +20,19 @@ OPTIONAL_KEY: dict[str, object] = {"security": [{}, {"token": []}]}
 """For the OpenAPI entry of a route that needs a key only where keys are configured."""
 
 
-def service_of(request: Request) -> Service:
-    service: Service = request.scope["hpnet.service"]
-    return service
+def instance_of(request: Request) -> Instance:
+    instance: Instance = request.scope["hpnet.service"]
+    return instance
 
 
-async def _service(request: Request) -> Service:  # async, or FastAPI would use a thread
-    return service_of(request)
+async def _instance(request: Request) -> Instance:  # async, or FastAPI would use a thread
+    return instance_of(request)
 
 
 def holder_of(role: Role) -> Callable[..., Awaitable[Principal]]:
     async def check(request: Request, _: Annotated[object, Security(_bearer)]) -> Principal:
         token = request.headers.get("authorization")
-        principal = await service_of(request).access.require(role, token)
+        principal = await instance_of(request).access.require(role, token)
         if role == Role.ADMIN:  # here, since no admin route can do without this check
             await refuse_undeclared(request)
         return principal
@@ -41,11 +41,11 @@ def holder_of(role: Role) -> Callable[..., Awaitable[Principal]]:
 
 
 async def application(request: Request) -> None:
-    await service_of(request).check_key(request)
+    await instance_of(request).check_key(request)
 
 
-async def _store(request: Request) -> Store:
-    return service_of(request).review.store
+async def _queue(request: Request) -> Queue:
+    return instance_of(request).review.queue
 
 
 async def _signature(
@@ -62,6 +62,6 @@ def _possible(key: str) -> str:
 
 
 Id = Annotated[str, AfterValidator(_possible)]
-TheStore = Annotated[Store, Depends(_store)]
-TheService = Annotated[Service, Depends(_service)]
+TheQueue = Annotated[Queue, Depends(_queue)]
+TheInstance = Annotated[Instance, Depends(_instance)]
 Who = Annotated[str, Depends(_signature)]

@@ -1,0 +1,1 @@
+"""The way of rejected and audited images into the queue."""

@@ -1,0 +1,1 @@
+"""The way of labels back to the application."""
