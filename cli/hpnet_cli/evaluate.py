@@ -26,9 +26,8 @@ def evaluate(
     """Measure a bundle on labelled images. Exits 1 if they contradict its promise."""
     from hpnet.inference.model import Model
     from hpnet.policy.intent import Intent
-    from hpnet_training.evaluate import evaluate
+    from hpnet_training.evaluate import STAND_IN, evaluate, starting_policy
     from hpnet_training.progress import say
-    from hpnet_training.verdict import STAND_IN, starting_policy
 
     change = Intent.parse(
         target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget

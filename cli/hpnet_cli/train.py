@@ -123,7 +123,7 @@ def calibrate(
     from hpnet.policy.intent import Intent
     from hpnet.policy.resolving import percent
     from hpnet_training.calibrate import calibrate
-    from hpnet_training.verdict import starting_policy
+    from hpnet_training.evaluate import starting_policy
 
     change = Intent.parse(target_error=target_error, reject_rate=reject_rate, budget=budget)
     calibrate(bundle, data, out, change, device, add=add, group_by=group_by)

@@ -1,5 +1,6 @@
 """How a bundle does on labelled images, under one policy."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,9 @@ from pydantic import BaseModel
 
 from hpnet.arrays import Ints
 from hpnet.certificate import lower_bound, upper_bound
-from hpnet.errors import DatasetError
+from hpnet.errors import DatasetError, Uncertifiable
 from hpnet.inference.model import Model
+from hpnet.policy.intent import Intent
 from hpnet.policy.records import Records
 from hpnet.policy.resolving import Policy, percent, rejects
 from hpnet.policy.routing import choose, mean_cost
@@ -20,6 +22,8 @@ from hpnet_training.datasets import Sample, Skipped
 from hpnet_training.datasets.notes import some
 from hpnet_training.figures import ClassFigures, aurc, by_class, max_softmax
 from hpnet_training.progress import printable, say
+
+STAND_IN = "The target error could not be certified. The figures are for rejecting 10%."
 
 
 class Figures(BaseModel):
@@ -199,3 +203,19 @@ def evaluate(model: Model, policy: Policy, data: Path, group_by: str | None = No
         trained_on=held.trained_on,
         calibrated_on=held.calibrated_on,
     )
+
+
+def starting_policy(
+    model: Model, change: Intent | None = None
+) -> tuple[Policy, Uncertifiable | None]:
+    """The bundle's own policy or, with the refusal to raise, one to show its figures under."""
+    intent = model.bundle.manifest.policy.updated(change or Intent())
+    try:
+        return model.resolve(intent), None
+    except Uncertifiable as error:
+        stand_in, path = model.resolve(intent.updated(Intent(reject_rate=0.1))), model.bundle.path
+        source, out = shlex.quote(str(path)), shlex.quote(f"{path}-2")
+        target = f"--target-error {100 * (intent.target_error or 0):g}%"
+        more = f"hpnet calibrate {source} NEW_IMAGES --add --out {out} {target}"
+        advised = error.advised(f"To add labelled images to those that it has:\n  {more}")
+        return stand_in, advised.with_way_out(path)

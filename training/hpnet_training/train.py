@@ -7,28 +7,23 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import JsonValue
-from pydantic_core import to_jsonable_python
-
 from hpnet.bundle.files import Bundle, check_free
 from hpnet.errors import DatasetError, TrainingError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.inference.runtime import Device
-from hpnet.policy.intent import DEFAULT, Intent
+from hpnet.policy.intent import Intent
 from hpnet.policy.records import Evidence
 from hpnet_training import datasets
-from hpnet_training.bundling.budget import default_budget
 from hpnet_training.bundling.manifest import assemble
 from hpnet_training.bundling.records import record_precisions, record_samples
 from hpnet_training.bundling.writing import write_bundle
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.datasets.notes import some
-from hpnet_training.evaluate import Evaluation
+from hpnet_training.evaluate import STAND_IN, Evaluation, starting_policy
 from hpnet_training.progress import say
 from hpnet_training.recipes import default, paper
 from hpnet_training.run import Run
-from hpnet_training.verdict import STAND_IN, starting_policy
 
 
 @dataclass(frozen=True)
@@ -90,28 +85,14 @@ def train(
     run = Run.start(work / _checkpoint_key(dataset, config), device, config.seed)
     trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, config, run)
 
-    manifest, graphs = assemble(trained, DEFAULT.updated(config.policy))
-    manifest = manifest.model_copy(
-        update={"always_review": config.always_review, "training": _settings(config)}
-    )
+    manifest, graphs = assemble(trained, config, len(dataset.calibration))
     calibration = record_precisions(manifest, graphs, dataset.calibration, run.onnx_device)
     evidence = {p: Evidence(trained.validation[p], calibration[p]) for p in manifest.precisions}
-    if config.policy.budget is None and not config.wraps:
-        served = evidence[manifest.precisions[0]]
-        budget = Intent(budget=default_budget(manifest.policy, served, manifest.costs))
-        manifest = manifest.model_copy(update={"policy": manifest.policy.updated(budget)})
     bundle = write_bundle(out, manifest, graphs, evidence, dataset.provenance, run.onnx_device)
     shutil.rmtree(run.work)
     with suppress(OSError):  # it holds another run's checkpoints
         work.rmdir()
     return Outcome(bundle, dataset, run.onnx_device, trained.held_out)
-
-
-def _settings(config: Config) -> dict[str, JsonValue]:
-    """How the bundle was trained, without the paths of the machine that trained it."""
-    kept = vars(config) | {"classifiers": [Path(name).name for name in config.classifiers]}
-    kept |= {name: value.name for name, value in kept.items() if isinstance(value, Path)}
-    return {name: to_jsonable_python(value) for name, value in kept.items() if name != "policy"}
 
 
 def _announce(dataset: Dataset, config: Config) -> None:

@@ -11,7 +11,7 @@ from hpnet.arrays import Bools, Floats
 from hpnet.certificate import DEPENDABLE, ROUND_TARGETS
 from hpnet.errors import Uncertifiable
 from hpnet.policy.intent import DEFAULT, Intent
-from hpnet.policy.records import Evidence
+from hpnet.policy.records import Evidence, Records
 from hpnet.policy.routing import choose, mean_cost, price_for
 
 
@@ -57,13 +57,15 @@ def percent(rate: float) -> str:
 class Routed:
     """The validation records as an intent's budget routes them."""
 
-    def __init__(self, intent: Intent, evidence: Evidence, costs: Sequence[float]) -> None:
-        self.intent = DEFAULT.updated(intent)
-        self.price = price_for(intent.allowed_cost, evidence.validation.shortfall, costs)
-        routes = choose(evidence.validation.shortfall, costs, self.price)
+    def __init__(
+        self, intent: Intent, validation: Records, size: int, costs: Sequence[float]
+    ) -> None:
+        """`size` is the number of calibration images."""
+        self.intent, self.size = DEFAULT.updated(intent), size
+        self.price = price_for(intent.allowed_cost, validation.shortfall, costs)
+        routes = choose(validation.shortfall, costs, self.price)
         self.cost = mean_cost(routes, costs)
-        self.hardness, self.wrong = evidence.validation.along(routes)
-        self.size = len(evidence.calibration)
+        self.hardness, self.wrong = validation.along(routes)
 
     def plan(self, target_error: float, size: int | None = None) -> certificate.Plan:
         return certificate.plan(self.hardness, self.wrong, size or self.size, target_error)
@@ -101,7 +103,7 @@ def _count(hardness: Floats, wrong: Bools, threshold: float) -> tuple[int, int]:
 
 def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
     """The policy to serve. Raises `Uncertifiable` rather than loosen a target."""
-    routed = Routed(intent, evidence, costs)
+    routed = Routed(intent, evidence.validation, len(evidence.calibration), costs)
     held = evidence.calibration
     hardness, wrong = held.along(choose(held.shortfall, costs, routed.price))
     if (target := intent.target_error) is None:
@@ -123,7 +125,7 @@ def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Polic
 
 def preview(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
     """What `resolve` is likely to give. Browsing costs no confidence: it reads only validation."""
-    routed = Routed(intent, evidence, costs)
+    routed = Routed(intent, evidence.validation, len(evidence.calibration), costs)
     if intent.target_error is None:
         return routed.policy(routed.plain_threshold(), False, None)
     plan = routed.plan(intent.target_error)
@@ -132,7 +134,7 @@ def preview(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Polic
 
 def curve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> list[CurvePoint]:
     """Risk against coverage on the validation images, at the intent's budget."""
-    routed = Routed(intent, evidence, costs)
+    routed = Routed(intent, evidence.validation, len(evidence.calibration), costs)
     thresholds = certificate.grid(routed.hardness)
     tally = certificate.tally(routed.hardness, routed.wrong, thresholds)
     return [

@@ -2,33 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import get_args
 
 from onnx import ModelProto
+from pydantic import JsonValue
+from pydantic_core import to_jsonable_python
 
 from hpnet.bundle.manifest import Manifest, Precision, Route, Stage
-from hpnet.policy.intent import Intent
+from hpnet.policy.intent import DEFAULT, Intent
 from hpnet.policy.records import Records
+from hpnet_training.bundling.budget import default_budget
+from hpnet_training.config import Config
 from hpnet_training.datasets import Sample
 from hpnet_training.export.graphs import chain
 from hpnet_training.networks.backbones import Backbone
-
-
-@dataclass(frozen=True)
-class Part:
-    """One stage: a head, on the features of a backbone or on the HP-Net's context alone."""
-
-    backbone: Backbone | None
-    head: ModelProto
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trained:
     classes: tuple[str, ...]
     aliases: dict[str, str] = field(default_factory=dict)
-    hpnet: Part
-    routes: Sequence[Part]
-    """From cheapest to costliest."""
+    backbones: Sequence[Backbone | None]
+    """The HP-Net's, then the routes' from cheapest to costliest. None reads only the context."""
+    heads: Sequence[ModelProto]
     validation: Mapping[Precision, Records]
     """Predictions for `held_out`, each made without having trained on that image."""
     held_out: Sequence[Sample]
@@ -38,17 +35,18 @@ def precisions_of(backbones: Sequence[Backbone]) -> tuple[Precision, ...]:
     return tuple(p for p in get_args(Precision) if any(p in each.graphs for each in backbones))
 
 
-def assemble(trained: Trained, policy: Intent) -> tuple[Manifest, dict[str, bytes]]:
+def assemble(trained: Trained, config: Config, size: int) -> tuple[Manifest, dict[str, bytes]]:
+    """`size` is the number of calibration images, which the default budget depends on."""
     precisions = tuple(trained.validation)
     files: dict[str, bytes] = {}
 
-    def stage(name: str, part: Part) -> Stage:
-        if (backbone := part.backbone) is None:
-            files[f"{name}.onnx"] = part.head.SerializeToString()
+    def stage(name: str, backbone: Backbone | None, head: ModelProto) -> Stage:
+        if backbone is None:
+            files[f"{name}.onnx"] = head.SerializeToString()
             names = dict.fromkeys(precisions, f"{name}.onnx")
             return Stage(name=name, network="hpnet", preprocess=None, files=names, milliseconds=0)
         for precision, graph in backbone.graphs.items():
-            files[f"{name}-{precision}.onnx"] = chain(graph, part.head).SerializeToString()
+            files[f"{name}-{precision}.onnx"] = chain(graph, head).SerializeToString()
         return Stage(
             name=name,
             network=backbone.name,
@@ -57,15 +55,22 @@ def assemble(trained: Trained, policy: Intent) -> tuple[Manifest, dict[str, byte
             milliseconds=round(backbone.milliseconds[backbone.fastest], 3),
         )
 
-    stages = list(map(stage, _route_names(len(trained.routes)), trained.routes))
-    most = stages[-1].milliseconds
+    names = ["hpnet", *_route_names(len(trained.heads) - 1)]
+    hpnet, *stages = map(stage, names, trained.backbones, trained.heads)
+    costs = [round(each.milliseconds / stages[-1].milliseconds, 3) for each in stages]
+    policy = DEFAULT.updated(config.policy)
+    if config.policy.budget is None and not config.wraps:
+        budget = default_budget(policy, trained.validation[precisions[0]], size, costs)
+        policy = policy.updated(Intent(budget=budget))
     manifest = Manifest(
         classes=trained.classes,
         aliases=trained.aliases,
-        hpnet=stage("hpnet", trained.hpnet),
-        routes=tuple(Route(**vars(s), cost=round(s.milliseconds / most, 3)) for s in stages),
+        hpnet=hpnet,
+        routes=tuple(Route(**vars(s), cost=cost) for s, cost in zip(stages, costs, strict=True)),
         precisions=precisions,
+        always_review=config.always_review,
         policy=policy,
+        training=_settings(config),
     )
     return manifest, files
 
@@ -73,3 +78,10 @@ def assemble(trained: Trained, policy: Intent) -> tuple[Manifest, dict[str, byte
 def _route_names(count: int) -> list[str]:
     middle = ["middle"] if count == 3 else [f"middle-{i}" for i in range(1, count - 1)]
     return ["cheap", *middle, "costly"] if count > 1 else ["costly"]
+
+
+def _settings(config: Config) -> dict[str, JsonValue]:
+    """How the bundle was trained, without the paths of the machine that trained it."""
+    kept = vars(config) | {"classifiers": [Path(name).name for name in config.classifiers]}
+    kept |= {name: value.name for name, value in kept.items() if isinstance(value, Path)}
+    return {name: to_jsonable_python(value) for name, value in kept.items() if name != "policy"}

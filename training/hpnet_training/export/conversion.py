@@ -14,7 +14,6 @@ from torch import nn
 from hpnet.errors import TrainingError
 from hpnet.inference.runtime import Graph
 from hpnet_training.export.graphs import OPSET
-from hpnet_training.networks.trunks import Trunk
 
 CHECKED_BATCHES = (1, 2, 5)
 
@@ -58,12 +57,6 @@ def export(
             if not np.allclose(found, tensor.numpy(), rtol=0, atol=1e-4 + 2e-3 * scale):
                 raise TrainingError(f"ONNX and torch disagree on {name} for a batch of {size}.")
     return model
-
-
-def check_exportable(trunk: Trunk) -> None:
-    """Find out before training, and not after it, that a network from timm has no ONNX form."""
-    if trunk.pretrained:
-        export(trunk, {"image": np.zeros((1, *trunk.preprocess.shape), np.uint8)}, ["features"])
 
 
 def _strip(model: ModelProto) -> None:

@@ -1,32 +1,30 @@
-"""Trunks as ONNX graphs, and the features that those very graphs give."""
+"""A trunk once it is exported: its ONNX graphs, and what each costs."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 import numpy as np
 from onnx import ModelProto
+from torch import nn
 
 from hpnet.arrays import Floats, Ints
 from hpnet.bundle.manifest import Precision
 from hpnet.images import Pixels, decode
 from hpnet.images.preprocess import Preprocess
-from hpnet.inference.cores import batched, parallel_map
-from hpnet.inference.runtime import Graph, device_for, served_on
+from hpnet.inference.runtime import Graph, served_on
 from hpnet_training.datasets import Sample
 from hpnet_training.export.conversion import export
 from hpnet_training.export.fp16 import to_float16
 from hpnet_training.export.int8 import LEAST_GAIN, MOST_LOSS, RANGE_IMAGES, milliseconds, quantise
 from hpnet_training.networks.trunks import Trunk
-from hpnet_training.progress import say, track
+from hpnet_training.progress import say
 from hpnet_training.run import Run
 
 Features = dict[Precision, Floats]
 
 T = TypeVar("T")
 
-_CHUNK = 512
 _NAMES: dict[Precision, str] = {"int8": "INT8", "float16": "FP16"}
 
 
@@ -37,6 +35,10 @@ class Backbone:
     graphs: Mapping[Precision, ModelProto]
     milliseconds: Mapping[Precision, float]
     """On a CPU, so FP16 has none."""
+    classifier: nn.Module | None = None
+    """From features to the classes' logits. None for a frozen trunk, which gets probes."""
+    trained: bool = False
+    """Whether it has learnt from the training split, which then can't be held out."""
 
     @classmethod
     def from_trunk(cls, trunk: Trunk, samples: Sequence[Sample], int8: bool) -> Self:
@@ -113,6 +115,12 @@ class Backbone:
         return replace(self, graphs={p: each for p, each in self.graphs.items() if p != precision})
 
 
+def check_exportable(trunk: Trunk) -> None:
+    """Find out before training, and not after it, that a network from timm has no ONNX form."""
+    if trunk.pretrained:
+        export(trunk, {"image": np.zeros((1, *trunk.preprocess.shape), np.uint8)}, ["features"])
+
+
 def spread(count: int, most: int) -> list[int]:
     """At most `most` positions, evenly over `count`."""
     return [int(i) for i in np.linspace(0, count - 1, min(count, most)).round()]
@@ -131,55 +139,3 @@ def spread_over_classes(labels: Ints, most: int) -> list[int]:
 def examples(samples: Sequence[Sample], preprocess: Preprocess) -> Pixels:
     rows = spread(len(samples), RANGE_IMAGES)
     return np.stack([decode(samples[row].read(), [preprocess])[0] for row in rows])
-
-
-def embed(
-    backbones: Sequence[Backbone],
-    read: Callable[[int], bytes],
-    count: int,
-    run: Run,
-    name: str,
-    *,
-    fastest_only: bool = False,
-) -> list[Features]:
-    """Each backbone's features of `count` images in each precision, cached in the work folder."""
-    wanted = [backbone.preprocess for backbone in backbones]
-    jobs = [
-        (index, precision)
-        for index, backbone in enumerate(backbones)
-        for precision in ([backbone.fastest] if fastest_only else backbone.graphs)
-    ]
-    graphs = [
-        Graph(backbones[i].graphs[p].SerializeToString(), device_for(p, run.onnx_device))
-        for i, p in jobs
-    ]
-    size = 16 if run.on_gpu or sum(b.milliseconds["float32"] for b in backbones) < 2 else 1
-
-    def compute(rows: list[int]) -> list[Floats]:
-        views = [np.stack(v) for v in zip(*(decode(read(r), wanted) for r in rows), strict=True)]
-        feeds = [{"image": views[index]} for index, _ in jobs]
-        return [graph(feed)[graph.outputs[0]] for graph, feed in zip(graphs, feeds, strict=True)]
-
-    # A resumed run may have other graphs, and must not find these features under their name.
-    digest = hashlib.sha256(repr(wanted).encode())
-    for index, precision in jobs:
-        digest.update(backbones[index].graphs[precision].SerializeToString())
-    tag = digest.hexdigest()[:12]
-    chunks = {f"{name}-{tag}-{rows[0]}.npz": rows for rows in batched(range(count), _CHUNK)}
-    missing = {file: rows for file, rows in chunks.items() if not (run.work / file).exists()}
-    batches = [batch for rows in missing.values() for batch in batched(rows, size)]
-    results = track(parallel_map(compute, batches), name, len(batches))
-    for file, rows in missing.items():
-        parts = [next(results) for _ in batched(rows, size)]
-        with run.saving(file) as stream:
-            np.savez(stream, *map(np.concatenate, zip(*parts, strict=True)))
-    next(results, None)  # closes the progress bar
-
-    def load(file: str, job: int) -> Floats:
-        with np.load(run.work / file) as archive:
-            return np.asarray(archive[f"arr_{job}"], np.float32)
-
-    features: list[Features] = [{} for _ in backbones]
-    for job, (index, precision) in enumerate(jobs):
-        features[index][precision] = np.concatenate([load(file, job) for file in chunks])
-    return features

@@ -13,16 +13,17 @@ from hpnet.arrays import Floats
 from hpnet.bundle.manifest import Precision
 from hpnet.inference.decision import record
 from hpnet.policy.records import Records
-from hpnet_training.bundling.manifest import Part, Trained, precisions_of
+from hpnet_training.bundling.manifest import Trained, precisions_of
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset
-from hpnet_training.export.conversion import check_exportable, export
+from hpnet_training.export.conversion import export
 from hpnet_training.figures import aurc
 from hpnet_training.fitting.batches import Batch, Images
 from hpnet_training.fitting.loop import Phase, fit, infer
 from hpnet_training.fitting.losses import classifier_loss, hardness_loss
-from hpnet_training.networks.backbones import Backbone, embed
+from hpnet_training.networks.backbones import Backbone, check_exportable
+from hpnet_training.networks.features import embed
 from hpnet_training.networks.trunks import Trunk, build_trunk, is_tiny
 from hpnet_training.progress import say
 from hpnet_training.run import Run
@@ -205,9 +206,10 @@ def _export(
 
     return Trained(
         classes=dataset.classes,
-        hpnet=Part(hpnet, export(heads[0], {"features": judged["float32"]}, ["hardness"])),
-        routes=[
-            Part(route, export(heads[1], {"features": classified["float32"]}, ["probabilities"]))
+        backbones=[hpnet, route],
+        heads=[
+            export(heads[0], {"features": judged["float32"]}, ["hardness"]),
+            export(heads[1], {"features": classified["float32"]}, ["probabilities"]),
         ],
         validation={precision: records(precision) for precision in precisions_of([hpnet, route])},
         held_out=held,

@@ -13,7 +13,8 @@ from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.datasets.notes import some
-from hpnet_training.networks.backbones import Backbone, embed, examples, spread, spread_over_classes
+from hpnet_training.networks.backbones import Backbone, examples, spread, spread_over_classes
+from hpnet_training.networks.features import embed
 from hpnet_training.networks.trunks import build_trunk
 from hpnet_training.progress import say
 from hpnet_training.run import Run

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from hpnet_training.figures import aurc
 from hpnet_training.heads.chooser import Chooser
 from hpnet_training.heads.familiarity import Familiarity
-from hpnet_training.heads.probes import Reader
-from hpnet_training.heads.votes import Blend, Judge, answer_of, log_odds
+from hpnet_training.heads.judgement import Blend, Judge, answer_of, log_odds
+from hpnet_training.heads.voters import Voter
 
 GATE_TOLERANCE = 1.01
 """How much the HP-Net's early rejections may raise the held-out AURC."""
@@ -105,18 +105,18 @@ def _least_caution(doubt: Tensor, hardness: Tensor, wrong: Tensor) -> float:
 
 
 class HPNetHead(nn.Module):
-    def __init__(self, reader: Reader, look: FirstLook) -> None:
+    def __init__(self, voter: Voter, look: FirstLook) -> None:
         super().__init__()
-        self.reader, self.look = reader, look
+        self.voter, self.look = voter, look
 
     def forward(self, features: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.look(features, *self.reader.read(features)))
+        return tuple(self.look(features, *self.voter.vote(features)))
 
 
 class RouteHead(nn.Module):
-    def __init__(self, reader: Reader, look: SecondLook) -> None:
+    def __init__(self, voter: Voter, look: SecondLook) -> None:
         super().__init__()
-        self.reader, self.look = reader, look
+        self.voter, self.look = voter, look
 
     def forward(self, features: Tensor, context: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.look(torch.cat([self.reader.read(features)[0], context], dim=2)))
+        return tuple(self.look(torch.cat([self.voter.vote(features)[0], context], dim=2)))

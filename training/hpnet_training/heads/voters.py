@@ -63,16 +63,16 @@ class Neighbours(nn.Module):
         return self._kernel(place) @ self.weights
 
 
-class Reader(nn.Module, ABC):
+class Voter(nn.Module, ABC):
     """Gives votes (images x classes x voters, the classifier's own first) and nearness."""
 
     landmarks: Landmarks
 
     @abstractmethod
-    def read(self, features: Tensor) -> tuple[Tensor, Tensor]: ...
+    def vote(self, features: Tensor) -> tuple[Tensor, Tensor]: ...
 
 
-class OwnHead(Reader):
+class OwnHead(Voter):
     """For a network that comes with its classes: it was trained here, or is the user's."""
 
     def __init__(self, head: nn.Module, features: Tensor, labels: Tensor) -> None:
@@ -80,11 +80,11 @@ class OwnHead(Reader):
         self.head = head
         self.landmarks = Landmarks(features, labels, MOST_LANDMARKS // 4)
 
-    def read(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def vote(self, features: Tensor) -> tuple[Tensor, Tensor]:
         return self.head(features)[..., None], self.landmarks.nearest(self.landmarks(features))
 
 
-class Probes(Reader):
+class Probes(Voter):
     """For frozen features: a linear classifier, and the vote of similar training images."""
 
     centre: Tensor
@@ -103,7 +103,7 @@ class Probes(Reader):
     def _centred(self, place: Tensor) -> Tensor:
         return F.normalize(place - self.centre)
 
-    def read(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def vote(self, features: Tensor) -> tuple[Tensor, Tensor]:
         place = self.landmarks(features)
         centred = self._centred(place)
         votes = torch.stack([self.linear(centred), self.neighbours(centred)], dim=2)

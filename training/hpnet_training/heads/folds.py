@@ -1,4 +1,4 @@
-"""Held-out predictions: each image is read by heads that were fitted without it."""
+"""Held-out predictions: each image is judged by heads that were fitted without it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +13,9 @@ from hpnet.bundle.manifest import Precision
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.datasets.relations.duplicates import relate
-from hpnet_training.heads.probes import OwnHead, Probes, Reader
-from hpnet_training.networks.backbones import Features, spread_over_classes
+from hpnet_training.heads.voters import OwnHead, Probes, Voter
+from hpnet_training.networks.backbones import Backbone, Features, spread_over_classes
 from hpnet_training.progress import track
-from hpnet_training.recipes.members import Member
 
 MOST_PROBED = 20_000
 """Training images whose frozen features are fitted. More would want fine-tuning."""
@@ -31,9 +30,9 @@ class Folds:
     """Each image's fold; -1 if it was reviewed or a trunk has learnt it, so it can't validate."""
 
     @classmethod
-    def of(cls, dataset: Dataset, members: Sequence[Member]) -> Self:
-        trained = any(member.trained for member in members)
-        probed = any(member.head is None for member in members)
+    def of(cls, dataset: Dataset, backbones: Sequence[Backbone]) -> Self:
+        trained = any(backbone.trained for backbone in backbones)
+        probed = any(backbone.classifier is None for backbone in backbones)
         labels = labels_of(dataset.train, dataset.classes)
         train = spread_over_classes(labels, MOST_PROBED if probed else MOST_AS_LANDMARKS)
         both = [*dataset.train, *dataset.validation]
@@ -53,37 +52,37 @@ class Folds:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What a member makes of the held-out images, in one precision."""
+class Votes:
+    """What a backbone makes of the held-out images, in one precision."""
 
     features: Tensor
     votes: Tensor
     nearest: Tensor
 
 
-def cross_read(
-    member: Member, features: Features, varied: Floats, labels: Ints, classes: int, folds: Folds
-) -> tuple[Reader, dict[Precision, Reading]]:
-    """The member's reader fitted on every image, and its held-out readings."""
+def cross_vote(
+    backbone: Backbone, features: Features, varied: Floats, labels: Ints, classes: int, folds: Folds
+) -> tuple[Voter, dict[Precision, Votes]]:
+    """The backbone's voter fitted on every image, and its held-out votes."""
 
-    def fitted(rows: Ints) -> Reader:
+    def fitted(rows: Ints) -> Voter:
         clean = torch.from_numpy(features["float32"][rows])
-        if member.head is not None:
-            return OwnHead(member.head, clean, torch.from_numpy(labels[rows]))
+        if backbone.classifier is not None:
+            return OwnHead(backbone.classifier, clean, torch.from_numpy(labels[rows]))
         more = torch.from_numpy(varied[rows]) if len(varied) else clean[:0]
         return Probes(clean, more, torch.from_numpy(labels[rows]), classes)
 
     parts: dict[Precision, list[tuple[Tensor, ...]]] = {precision: [] for precision in features}
     tested = [np.flatnonzero(folds.numbers == n) for n in np.unique(folds.numbers[folds.held])]
-    for rows in track(tested, f"Fitting heads on {member.backbone.name}"):
-        reader = fitted(np.setdiff1d(np.arange(len(labels)), rows))
+    for rows in track(tested, f"Fitting heads on {backbone.name}"):
+        voter = fitted(np.setdiff1d(np.arange(len(labels)), rows))
         for precision, values in features.items():
             unseen = torch.from_numpy(values[rows])
-            parts[precision].append((unseen, *reader.read(unseen)))
+            parts[precision].append((unseen, *voter.vote(unseen)))
     order = np.argsort(np.concatenate(tested))
-    readings = {
-        precision: Reading(*(torch.cat(column)[order] for column in zip(*each, strict=True)))
+    held_out = {
+        precision: Votes(*(torch.cat(column)[order] for column in zip(*each, strict=True)))
         for precision, each in parts.items()
     }
-    # With one fold, the reader that was judged is the one to serve.
-    return reader if len(tested) == 1 else fitted(np.arange(len(labels))), readings
+    # With one fold, the voter that was judged is the one to serve.
+    return voter if len(tested) == 1 else fitted(np.arange(len(labels))), held_out

@@ -1,7 +1,7 @@
 """The default recipe's networks: which ones suit the data, and training those that need it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 
 import torch
 from torch import nn
@@ -10,10 +10,9 @@ from torch.nn.functional import cross_entropy
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset
-from hpnet_training.export.conversion import check_exportable
 from hpnet_training.fitting.batches import Images
 from hpnet_training.fitting.loop import Phase, fit
-from hpnet_training.networks.backbones import Backbone
+from hpnet_training.networks.backbones import Backbone, check_exportable
 from hpnet_training.networks.trunks import SCRATCH, Trunk, build_trunk, is_tiny
 from hpnet_training.progress import say
 from hpnet_training.run import Run
@@ -24,22 +23,13 @@ FINE_TUNE_FROM = 10_000
 """With fewer training images, held-out predictions for all of them are worth more."""
 
 
-@dataclass(frozen=True)
-class Member:
-    backbone: Backbone
-    head: nn.Module | None
-    """From features to the classes' logits. None for a frozen trunk, which gets probes."""
-    trained: bool = False
-    """Whether it has learnt from the training split, which then can't be held out."""
-
-
 def _size(name: str, dataset: Dataset, config: Config, run: Run) -> int | None:
     # On flowers and TrashNet, DINOv2 is as accurate at 168 pixels as at 224, in half the time.
     small_will_do = name == STRONG and (not run.on_gpu or dataset.longest <= 168)
     return config.size or (168 if small_will_do else None)
 
 
-def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -> list[Member]:
+def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -> list[Backbone]:
     """The HP-Net, then the classifiers."""
     from_scratch = is_tiny(dataset) and all(
         name.lower() in SCRATCH for name in (() if wrapped else config.classifiers)
@@ -68,15 +58,17 @@ def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -
             heads[index] = _train(trunk, len(classes), images, config.epochs, index)
     run.leave_to_first()
 
-    members = [
-        Member(
+    backbones = [
+        replace(
             Backbone.from_trunk(trunk, dataset.train, config.int8 is not False).with_float16(run),
-            nn.Identity() if shared_head else heads.get(index),
+            classifier=nn.Identity() if shared_head else heads.get(index),
             trained=index in heads,
         )
         for index, trunk in enumerate(trunks)
     ]
-    return [*members, Member(wrapped.backbone, nn.Identity())] if wrapped else members
+    return (
+        [*backbones, replace(wrapped.backbone, classifier=nn.Identity())] if wrapped else backbones
+    )
 
 
 def _train(trunk: Trunk, classes: int, images: Images, epochs: int | None, index: int) -> nn.Linear:

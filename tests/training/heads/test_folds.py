@@ -1,16 +1,15 @@
 import numpy as np
 
 from hpnet_training import datasets
-from hpnet_training.networks.backbones import spread_over_classes
-from hpnet_training.recipes.folds import Folds
-from hpnet_training.recipes.members import Member
+from hpnet_training.heads.folds import Folds
+from hpnet_training.networks.backbones import Backbone, spread_over_classes
 from shapes import write_classes
 
 
 def test_reviewed_images_are_fitted_and_never_held_out(tmp_path):
     data = write_classes(tmp_path / "data", {"a": 40, "b": 40})
     reviewed = write_classes(tmp_path / "reviewed", {"a": 10, "b": 10}, first=100)
-    folds = Folds.of(datasets.load(data, reviewed=[reviewed]), [Member(None, None)])
+    folds = Folds.of(datasets.load(data, reviewed=[reviewed]), [Backbone("frozen", None, {}, {})])
     from_review = [len(sample.name) == len("a/100.png") for sample in folds.samples]
     assert sum(from_review) == 20
     assert (folds.numbers < 0).tolist() == from_review
