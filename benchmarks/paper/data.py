@@ -29,7 +29,7 @@ def read(name, root):
         held = Split.CALIBRATION if name == "imagenet" else Split.TEST  # ImageNet's is val/
         train, test = (
             [
-                Sample(each.name, each.label, 0, each.store)
+                Sample(each.name, each.label, 0, each.origin)
                 for each in entries
                 if each.split == split
             ]

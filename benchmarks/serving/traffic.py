@@ -24,7 +24,7 @@ def labelled(path, most):
     entries = list_images(path).entries
     entries = [entry for entry in entries if entry.split == Split.TEST] or entries
     random.Random(0).shuffle(entries)
-    return [Labelled(entry.store.read(entry.name), entry.label) for entry in entries[:most]]
+    return [Labelled(entry.origin.read(entry.name), entry.label) for entry in entries[:most]]
 
 
 def enlarged(photos):

@@ -4,6 +4,7 @@ A bundle is calibrated on the exact pixels that come out of here: see `Preproces
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -40,7 +41,6 @@ _MOST_KEPT_PIXELS = 2**20
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    format: str
     width: int
     """Upright, as is `height`."""
     height: int
@@ -69,8 +69,7 @@ class Decoded:
 
     def __init__(self, data: bytes, wanted: Sequence[Preprocess]) -> None:
         self._name, self._wanted = identify(data).name, wanted
-        self._made: dict[Preprocess, Pixels] = {}
-        self._put_off: dict[Preprocess, Callable[[], Pixels]] = {}
+        self._pixels: dict[Preprocess, Pixels | Callable[[], Pixels]] = {}
         with as_image_errors(self._name):
             file = _BY_FORMAT[self._name](data)
             frames: dict[tuple[int, Levels | None], Image.Image] = {}
@@ -82,20 +81,18 @@ class Decoded:
                     frames[key] = file.load(*key)
                 frame = frames[key]
                 make = partial(_pixels, file, frame, reduction, box, way)
-                if self._made and frame.width * frame.height <= _MOST_KEPT_PIXELS:
-                    self._put_off[way] = make
-                else:
-                    self._made[way] = make()
+                put_off = self._pixels and frame.width * frame.height <= _MOST_KEPT_PIXELS
+                self._pixels[way] = make if put_off else make()
 
     def __iter__(self) -> Iterator[Pixels]:
         return (self[index] for index in range(len(self._wanted)))
 
     def __getitem__(self, index: int) -> Pixels:
         way = self._wanted[index]
-        if self._put_off and (make := self._put_off.pop(way, None)):
+        if callable(pixels := self._pixels[way]):
             with as_image_errors(self._name):
-                self._made[way] = make()
-        return self._made[way]
+                pixels = self._pixels[way] = pixels()
+        return pixels
 
 
 def _pixels(
@@ -103,15 +100,14 @@ def _pixels(
 ) -> Pixels:
     size = way.width, way.height
     image = _render(file, frame, reduction, box, size, _FILTERS[way.resample])
-    image = _in_mode(image, "L" if way.channels == 1 else "RGB")
+    if image.mode != (mode := "L" if way.channels == 1 else "RGB"):
+        image = image.convert(mode)
     return np.frombuffer(image.tobytes(), np.uint8).reshape(way.shape)
 
 
 def picture(data: bytes, longest: int, levels: Levels | None = None) -> Image.Image:
     """The whole upright frame in sRGB, with no side above `longest` and no metadata."""
-    name = identify(data).name
-    with as_image_errors(name):
-        file = _BY_FORMAT[name](data)
+    with _opened(data) as file:
         size = _within(file.size, longest)
         reduction = _reduction(file, size)
         frame = file.load(reduction, levels if file.deep else None)
@@ -128,10 +124,8 @@ def inspect(data: bytes, longest: int = 1600) -> Header:
     `Header.memory` holds for a `picture` of up to `longest` pixels a side, and for networks of up
     to half that, besides their own arrays.
     """
-    name = identify(data).name
-    with as_image_errors(name):
-        file = _BY_FORMAT[name](data)
-        return Header(name, *file.size, file.grey, file.deep, _memory(file, longest))
+    with _opened(data) as file:
+        return Header(*file.size, file.grey, file.deep, _memory(file, longest))
 
 
 def extremes(data: bytes) -> Levels | None:
@@ -139,10 +133,15 @@ def extremes(data: bytes) -> Levels | None:
 
     None for an image of 8 bits, which is not decoded, and for one without a finite sample.
     """
+    with _opened(data) as file:
+        return file.samples().extremes() if file.deep else None
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[EncodedImage]:
     name = identify(data).name
     with as_image_errors(name):
-        file = _BY_FORMAT[name](data)
-        return file.samples().extremes() if file.deep else None
+        yield _BY_FORMAT[name](data)
 
 
 def _memory(file: EncodedImage, longest: int) -> int:
@@ -199,7 +198,3 @@ def _render(
         box = left * width, top * height, right * width, bottom * height
         frame = resize(frame, size, resample, box)
     return colour.to_srgb(orientation.upright(frame, file.orientation), file.profile)
-
-
-def _in_mode(image: Image.Image, mode: str) -> Image.Image:
-    return image if image.mode == mode else image.convert(mode)

@@ -1,15 +1,9 @@
-"""The eight EXIF orientations: finding one, and relating the stored frame to the upright one."""
+"""The eight EXIF orientations: how each relates the stored frame to the upright one."""
 
-import struct
-from contextlib import suppress
 from typing import TypeVar
 
 from PIL import Image
 
-from hpnet.images.formats.directory import Directory
-from hpnet.images.formats.signatures import TIFF
-
-TAG = 274
 Box = tuple[float, float, float, float]
 _Side = TypeVar("_Side", int, float)
 
@@ -22,28 +16,6 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-
-
-def from_exif(exif: bytes) -> int:
-    """Read the orientation and no other field. Pillow's parser gives up at a malformed one."""
-    exif = exif.removeprefix(b"Exif\0\0").removeprefix(b"Exif\0\0")
-    if TIFF.signature.match(exif):
-        with suppress(struct.error):
-            directory = Directory(exif)
-            for field in directory:
-                if field.tag == TAG and (value := directory.integer(field)) is not None:
-                    return value if value in _TURNS else 1
-    return 1
-
-
-def from_info(image: Image.Image) -> int:
-    """The orientation among the metadata that Pillow has set aside."""
-    exif = image.info.get("exif")
-    # ImageMagick keeps a PNG's EXIF as text: three lines of heading, then hexadecimal.
-    if not exif and (text := image.info.get("Raw profile type exif")):
-        with suppress(ValueError):
-            exif = bytes.fromhex(text.split("\n", 3)[-1])
-    return from_exif(exif) if isinstance(exif, bytes) else 1
 
 
 def upright(image: Image.Image, orientation: int) -> Image.Image:

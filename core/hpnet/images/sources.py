@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image, ImageFile, TiffImagePlugin
 
 from hpnet.errors import ImageError
-from hpnet.images import colour, depth, orientation
+from hpnet.images import colour, depth
+from hpnet.images.formats.exif import ORIENTATION, orientation_of
 from hpnet.images.formats.failures import as_image_errors
 from hpnet.images.formats.jpeg import Jpeg
 from hpnet.images.formats.signatures import FORMATS, MAX_BYTES, check_bytes
@@ -90,7 +91,7 @@ def _encode(image: Image.Image) -> bytes:
     if not image.width or not image.height:
         raise ImageError(f"The image is empty ({image.width} x {image.height} pixels).")
     exif, profile = Image.Exif(), colour.profile_of(image)
-    exif[orientation.TAG] = orientation.from_info(image)
+    exif[ORIENTATION] = orientation_of(image)
     deep = depth.is_deep(image)
     key = image.info.get("transparency") if deep else None
     flat = _fitting(Image.fromarray(np.asarray(image)) if deep else colour.flatten(image))

@@ -13,11 +13,18 @@ from hpnet.images.preprocess import Levels
 from hpnet.policy.placeholders import PLACEHOLDERS
 from hpnet_training.datasets.contents.levels import about_levels, learn_levels
 from hpnet_training.datasets.contents.scan import select
-from hpnet_training.datasets.notes import about_classes, about_files, about_repeats, count, some
-from hpnet_training.datasets.relations.survey import Survey, conflicts_in, fair_listing, survey
+from hpnet_training.datasets.notes import (
+    FORMS,
+    about_classes,
+    about_files,
+    about_repeats,
+    count,
+    some,
+)
+from hpnet_training.datasets.relations.survey import Survey, conflicts_in, survey
 from hpnet_training.datasets.reviewed import add_reviewed
 from hpnet_training.datasets.samples import Listing, Sample, Skipped
-from hpnet_training.datasets.sources import FORMS
+from hpnet_training.datasets.sources import fair_listing
 from hpnet_training.datasets.splits import about_calibration, assign, usable
 
 
@@ -71,7 +78,7 @@ def load(
     listing = fair_listing(path)
     own = survey(path, listing, previous, group_by)
     given = own.found.identity.splits
-    splits = assign(own.found, own.families, own.earlier, seed, target_error, learn_classes)
+    splits = assign(own, seed, target_error, learn_classes)
     kept = usable(given, splits, own.families)
     rows = [np.flatnonzero(kept & (splits == split)) for split in Split]
     candidates = rows[Split.CALIBRATION]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hpnet_training.datasets.samples import Sample, Skipped
 
+FORMS = "Give a folder with one folder for each class, a CSV of paths and labels, or IDX files."
 _NAMED = 10
 
 

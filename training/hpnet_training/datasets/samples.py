@@ -18,7 +18,7 @@ SPLIT_NAMES = {
 }
 
 
-class Store(Protocol):
+class Origin(Protocol):
     """Where the images of many samples lie."""
 
     def read(self, name: str) -> bytes: ...
@@ -45,11 +45,11 @@ class Sample:
     label: str
     digest: int
     """Eight bytes of the SHA-256 of the file, or of the pixels if the image is icon-sized."""
-    store: Store = field(repr=False, compare=False)
+    origin: Origin = field(repr=False, compare=False)
 
     def read(self) -> bytes:
         """The encoded image."""
-        return self.store.read(self.name)
+        return self.origin.read(self.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ class Cells(Mapping[str, str]):
 class Entry(NamedTuple):
     """An image as the user listed it, before anyone has opened it."""
 
-    store: Store
+    origin: Origin
     name: str
     label: str
     split: Split | None = None

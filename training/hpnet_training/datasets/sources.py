@@ -13,12 +13,11 @@ from hpnet_training.datasets.files.opening import opening
 from hpnet_training.datasets.lists.candidates import Lists, find_lists, is_legend, names_classes
 from hpnet_training.datasets.lists.columns import may_be_labels
 from hpnet_training.datasets.lists.locations import Locations
-from hpnet_training.datasets.lists.rows import NoHeader
+from hpnet_training.datasets.lists.rows import NotAList
 from hpnet_training.datasets.lists.table import Table, read_table
-from hpnet_training.datasets.notes import count, some
+from hpnet_training.datasets.notes import FORMS, count, some
 from hpnet_training.datasets.samples import Entry, Listing
 
-FORMS = "Give a folder with one folder for each class, a CSV of paths and labels, or IDX files."
 _OR_FOLDERS = "If the folders are the classes, move that file out of the data set."
 
 
@@ -38,6 +37,16 @@ def list_images(path: Path, known: Collection[str] = ()) -> Listing:
                 raise DatasetError(table.unclear(path.parent))
             return _joined([table])
     raise DatasetError(f"{path} is not a data set. {FORMS} Unpack an archive first.")
+
+
+def fair_listing(path: Path, known: Collection[str] = ()) -> Listing:
+    if (listing := list_images(path, known)).biased:
+        raise DatasetError(
+            f"{path} lists images that a server rejected. They are no fair sample of its traffic, "
+            "so figures from them would mislead. Train on them with --reviewed, and calibrate or "
+            "evaluate on the export's audits folder."
+        )
+    return listing
 
 
 def _read_folder(root: Path, known: Collection[str]) -> Listing:
@@ -60,7 +69,7 @@ def _labels_csv(locations: Locations, known: Collection[str]) -> Table | None:
     for folder in wrappers(locations.tree, known):
         for name in folder.lists:
             if name.lower() == "labels.csv":
-                with suppress(NoHeader):
+                with suppress(NotAList):
                     table = read_table(locations, folder.place + name, None)
                     if table.columns.labels and table.columns.headed and not is_legend(table):
                         return table
@@ -88,8 +97,8 @@ def _folders_or_lists(locations: Locations, known: Collection[str]) -> tuple[Lis
         listing = _joined(tables)
         listing.notes.append(f"The labels are those in {_names(tables)}, not the folders' names.")
         return listing, tables
-    _check_unread(root, [name for name in lists.unread if not names_classes(root / name, classes)])
-    _check_found(root, lists.astray)
+    unread = [name for name in lists.unread if not names_classes(root / name, classes)]
+    _check_none_lost(root, unread, lists.astray)
     return _completed(folders, lists.tables), []
 
 
@@ -99,24 +108,20 @@ def _without_classes(root: Path, lists: Lists) -> list[Table]:
         return tables
     if unclear := [table for table in lists.tables if len(table.headings) > 1]:
         raise DatasetError(unclear[0].unclear(root))
-    _check_unread(root, lists.unread)
-    _check_found(root, lists.astray)
+    _check_none_lost(root, lists.unread, lists.astray)
     return []
 
 
-def _check_found(root: Path, astray: list[Table]) -> None:
+def _check_none_lost(root: Path, unread: list[str], astray: list[Table]) -> None:
+    if unread:
+        raise DatasetError(
+            f"{root / unread[0]} names the images, but hpnet can't read labels from it. Save them "
+            f"as a CSV that begins with the line 'path,label'. {_OR_FOLDERS}"
+        )
     if astray:
         raise DatasetError(
             f"{root / astray[0].name} labels images, but none of them is there. The first is "
             f"{astray[0].labelled[0].name}. Correct its paths. {_OR_FOLDERS}"
-        )
-
-
-def _check_unread(root: Path, names: list[str]) -> None:
-    if names:
-        raise DatasetError(
-            f"{root / names[0]} names the images, but hpnet can't read labels from it. Save them "
-            f"as a CSV that begins with the line 'path,label'. {_OR_FOLDERS}"
         )
 
 

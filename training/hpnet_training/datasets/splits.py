@@ -5,7 +5,6 @@ next validate, and the rest train. Neither border rises as a data set grows, so 
 been trained on never comes to calibrate.
 """
 
-import hashlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,9 +13,10 @@ from numpy.typing import NDArray
 from hpnet.bundle.provenance import Split
 from hpnet.certificate import images_needed, images_wanted
 from hpnet.policy.placeholders import PLACEHOLDERS
-from hpnet_training.datasets.contents.scan import UNSPLIT, Scan
+from hpnet_training.datasets.contents.scan import UNSPLIT
 from hpnet_training.datasets.notes import count
 from hpnet_training.datasets.relations.duplicates import Ids, firsts, touching
+from hpnet_training.datasets.relations.survey import Survey, draws
 
 _USUAL_CALIBRATION = 1000
 _MOST_CALIBRATING = 0.4
@@ -33,19 +33,11 @@ def validation_share(families: int) -> float:
 
 
 def assign(
-    found: Scan,
-    families: Ids,
-    earlier: NDArray[np.uint8],
-    seed: int,
-    target_error: float | None,
-    learn_classes: bool,
+    own: Survey, seed: int, target_error: float | None, learn_classes: bool
 ) -> NDArray[np.uint8]:
-    """The split of each image's family.
-
-    `earlier` is the split that an earlier run gave each image's family, or UNSPLIT.
-    """
-    given = found.identity.splits
-    families = np.unique(families, return_inverse=True)[1]
+    """The split of each image's family."""
+    found, earlier, given = own.found, own.earlier, own.found.identity.splits
+    families = np.unique(own.families, return_inverse=True)[1]
     splits = np.full(families.max() + 1, UNSPLIT, np.uint8)
 
     # From the weakest claim to the strongest.
@@ -126,11 +118,3 @@ def about_calibration(images: int, target_error: float | None, from_val: bool) -
 
 def _set_aside(given: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return np.isin(given, [Split.CALIBRATION, Split.TEST])
-
-
-def draws(keys: NDArray[np.uint64], seed: int) -> NDArray[np.float64]:
-    """Uniform numbers that depend only on each key and the seed, by SplitMix64's mixing step."""
-    mixed = keys ^ np.frombuffer(hashlib.sha256(b"%d" % seed).digest()[:8], "<u8")
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return np.asarray((mixed >> np.uint64(11)) / 2.0**53, np.float64)

@@ -12,8 +12,9 @@ from hpnet.errors import DatasetError
 from hpnet_training.datasets.contents.scan import select
 from hpnet_training.datasets.notes import about_files, about_repeats, count
 from hpnet_training.datasets.relations.duplicates import touching
-from hpnet_training.datasets.relations.survey import conflicts_in, fair_listing, survey
+from hpnet_training.datasets.relations.survey import conflicts_in, survey
 from hpnet_training.datasets.samples import Sample, Skipped
+from hpnet_training.datasets.sources import fair_listing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ from PIL import BmpImagePlugin, GifImagePlugin, Image
 
 from hpnet.images import colour, depth, orientation
 from hpnet.images.formats import signatures
+from hpnet.images.formats.exif import orientation_of
 from hpnet.images.formats.failures import StrictStream
 from hpnet.images.preprocess import Levels
 
@@ -36,7 +37,7 @@ class EncodedImage:
     def describe(self, file: Image.Image, size: tuple[int, int] | None = None) -> None:
         width, height = self.stored_size = size or file.size
         signatures.check_pixels(width, height)
-        self.orientation, self.profile = orientation.from_info(file), colour.profile_of(file)
+        self.orientation, self.profile = orientation_of(file), colour.profile_of(file)
         self.grey, self.deep = colour.is_grey(file), depth.is_deep(file)
         self.working_memory = self.codec_bytes * width * height
 

@@ -6,9 +6,10 @@ import struct
 from PIL import Image, JpegImagePlugin
 
 from hpnet.errors import ImageError
-from hpnet.images import colour, orientation
+from hpnet.images import colour
 from hpnet.images.formats import signatures
 from hpnet.images.formats.encoded import EncodedImage
+from hpnet.images.formats.exif import orientation_in
 from hpnet.images.formats.failures import TRUNCATED, StrictStream
 from hpnet.images.preprocess import Levels
 
@@ -44,15 +45,15 @@ class Jpeg(EncodedImage):
         if not width or not height:
             raise ValueError("it has no size")
         self.stored_size, self.grey = (width, height), self._channels == 1
-        self.orientation = orientation.from_exif(b"".join(exif))
+        self.orientation = orientation_in(b"".join(exif))
         # Each piece of a profile starts with its number and the number of pieces.
         whole = profile and min(profile)[1:2] == bytes([len(profile) % 256])
         self.profile = colour.usable(b"".join(p[2:] for p in sorted(profile))) if whole else None
         # All coefficients are held at once unless one scan has all of them.
         if kind & 3 > 1 or data[self._scan + 4] < self._channels:
             self.working_memory = 2 * self._channels * width * height
-        self._huge = width * height > signatures.MAX_PIXELS
         limit = signatures.MAX_PIXELS
+        self._huge = width * height > limit
         if kind & 3 != 3:  # A lossless JPEG can't be reduced.
             self.reductions = (2, 4, 8) if self._huge else (1, 2, 4, 8)
             # A real JPEG spends at least one bit on each block of 64 pixels.

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from PIL import Image, PngImagePlugin
 
-from hpnet.images import colour, orientation
+from hpnet.images import colour
 from hpnet.images.depth import Samples
 from hpnet.images.formats.encoded import EncodedImage
+from hpnet.images.formats.exif import orientation_in
 from hpnet.images.formats.failures import StrictStream
 from hpnet.images.preprocess import Levels
 
@@ -34,7 +35,7 @@ class Png(EncodedImage):
         self.grey |= self._kind == _GREY_ALPHA
         self.deep = self._bits == 16
         if exif:
-            self.orientation = orientation.from_exif(exif)
+            self.orientation = orientation_in(exif)
 
     def open(self) -> Image.Image:
         return PngImagePlugin.PngImageFile(StrictStream(self.data))

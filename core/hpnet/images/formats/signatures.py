@@ -17,25 +17,22 @@ class Format:
     name: str
     media_type: str
     extension: str
-    signature: re.Pattern[bytes]
+    signature: bytes
 
 
-def _starts(pattern: bytes) -> re.Pattern[bytes]:
-    return re.compile(pattern, re.DOTALL)
+FORMATS = (
+    Format("JPEG", "image/jpeg", ".jpg", rb"\xff\xd8\xff"),
+    Format("PNG", "image/png", ".png", rb"\x89PNG\r\n\x1a\n"),
+    Format("BMP", "image/bmp", ".bmp", rb"BM.{13}\0\0\0"),
+    Format("WEBP", "image/webp", ".webp", rb"RIFF....WEBP"),
+    Format("GIF", "image/gif", ".gif", rb"GIF8[79]a"),
+    Format("TIFF", "image/tiff", ".tif", rb"II[*+]\0|MM\0[*+]"),
+    # AVIF and HEIC share a container, whose generic brands mif1 and msf1 may hold either.
+    Format("AVIF", "image/avif", ".avif", rb"....ftyp(m[is]f1(....){1,8}?)?avi[fs]"),
+    Format("HEIC", "image/heic", ".heic", rb"....ftyp(he[iv][cxms]|m[is]f1)"),
+)
 
-
-JPEG = Format("JPEG", "image/jpeg", ".jpg", _starts(rb"\xff\xd8\xff"))
-PNG = Format("PNG", "image/png", ".png", _starts(rb"\x89PNG\r\n\x1a\n"))
-BMP = Format("BMP", "image/bmp", ".bmp", _starts(rb"BM.{13}\0\0\0"))
-WEBP = Format("WEBP", "image/webp", ".webp", _starts(rb"RIFF....WEBP"))
-GIF = Format("GIF", "image/gif", ".gif", _starts(rb"GIF8[79]a"))
-TIFF = Format("TIFF", "image/tiff", ".tif", _starts(rb"II[*+]\0|MM\0[*+]"))
-# AVIF and HEIC share a container, whose generic brands mif1 and msf1 may hold either.
-AVIF = Format("AVIF", "image/avif", ".avif", _starts(rb"....ftyp(m[is]f1(....){1,8}?)?avi[fs]"))
-HEIC = Format("HEIC", "image/heic", ".heic", _starts(rb"....ftyp(he[iv][cxms]|m[is]f1)"))
-FORMATS = (JPEG, PNG, BMP, WEBP, GIF, TIFF, AVIF, HEIC)
-
-_MISTAKEN_FOR_IMAGES = {
+_NOT_IMAGES = {
     "a PDF document": rb"%PDF",
     "an EPS or PostScript file": rb"%!|\xc5\xd0\xd3\xc6",
     "an HTML page": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)",
@@ -56,15 +53,12 @@ def identify(data: bytes) -> Format:
     """Name the format by content. A file's name and content type are often wrong."""
     check_bytes(len(data))
     for candidate in FORMATS:
-        if candidate.signature.match(data):
+        if re.match(candidate.signature, data, re.DOTALL):
             return candidate
     if not data:
         raise ImageError("The image is empty (0 bytes). Check that the file was saved or sent.")
-    found = "not an image in a known format"
-    for name, pattern in _MISTAKEN_FOR_IMAGES.items():
-        if re.match(pattern, data[:1024], re.DOTALL):
-            found = name
-            break
+    kinds = (kind for kind, start in _NOT_IMAGES.items() if re.match(start, data[:1024], re.DOTALL))
+    found = next(kinds, "not an image in a known format")
     names = ", ".join(known.name for known in FORMATS)
     raise UnsupportedImage(f"This is {found}. Use an image in one of these formats: {names}.")
 

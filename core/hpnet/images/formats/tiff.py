@@ -5,11 +5,11 @@ from PIL import Image, ImageOps
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import TiffImageFile
 
-from hpnet.images import colour, orientation
+from hpnet.images import colour
 from hpnet.images.depth import Samples
 from hpnet.images.formats import signatures
-from hpnet.images.formats.directory import Directory
 from hpnet.images.formats.encoded import EncodedImage
+from hpnet.images.formats.exif import Directory, orientation_in
 from hpnet.images.formats.failures import StrictStream
 from hpnet.images.preprocess import Levels
 
@@ -33,7 +33,7 @@ class Tiff(EncodedImage):
     def __init__(self, data: bytes) -> None:
         self.data = Directory(data).keeping(_NEEDED)
         self.describe(file := self.open())
-        self.orientation, tags = orientation.from_exif(data), file.tag_v2
+        self.orientation, tags = orientation_in(data), file.tag_v2
         tile = tags.get(Tag.TileWidth, 1), tags.get(Tag.TileLength, 1)
         signatures.check_pixels(*tile)  # A tile is allocated whole.
         self._bits, self._channels = tags.get(Tag.BitsPerSample, (1,))[0], len(file.getbands())

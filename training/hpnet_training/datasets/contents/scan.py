@@ -2,9 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +16,7 @@ from hpnet.inference.cores import parallel_map
 from hpnet_training.datasets.contents.fingerprints import FINGERPRINT_BYTES, THUMBNAIL, fingerprint
 from hpnet_training.datasets.contents.levels import range_of
 from hpnet_training.datasets.files.idx import Rows
-from hpnet_training.datasets.samples import Entry, Sample, Skipped
+from hpnet_training.datasets.samples import Entry, Listing, Sample, Skipped
 from hpnet_training.progress import track
 
 ICON = 48
@@ -42,7 +40,6 @@ class Scan:
     grey: NDArray[np.bool_]
     ranges: NDArray[np.float64]
     """A deep image's darkest and brightest value; NaN for an image of 8 bits."""
-    skipped: list[Skipped]
 
     def pick(self, rows: NDArray[np.intp]) -> list[Sample]:
         return [self.samples[row] for row in rows.tolist()]
@@ -56,7 +53,6 @@ class Scan:
             np.concatenate([self.sizes, other.sizes]),
             np.concatenate([self.grey, other.grey]),
             np.concatenate([self.ranges, other.ranges]),
-            self.skipped + other.skipped,
         )
 
 
@@ -81,23 +77,20 @@ _FACTS = np.dtype(
 )
 
 
-def scan(entries: Sequence[Entry]) -> Scan:
+def scan(listing: Listing) -> Scan:
+    """The files that can't be read are added to the listing's `skipped`."""
+    entries = listing.entries
     # IDX rows of icons need no decoder, and threads would only queue for the interpreter.
-    rows = [i for i, entry in enumerate(entries) if _is_icon_row(entry)]
-    files = [i for i, entry in enumerate(entries) if not _is_icon_row(entry)]
-    results = chain(
-        (_row_facts(entries[i]) for i in rows),
-        parallel_map(_file_facts, (entries[i] for i in files)),
-    )
-    facts, whole = np.zeros(len(entries), _FACTS), np.ones(len(entries), bool)
-    skipped = []
-    for result, i in zip(track(results, "Reading images", len(entries)), rows + files, strict=True):
+    icons = all(map(_is_icon_row, entries))
+    results = map(_facts, entries) if icons else parallel_map(_facts, entries)
+    facts, kept = np.zeros(len(entries), _FACTS), list[Entry]()
+    for result, entry in zip(track(results, "Reading images", len(entries)), entries, strict=True):
         if isinstance(result, Skipped):
-            skipped.append(result)
-            whole[i] = False
+            listing.skipped.append(result)
         else:
-            facts[i] = result
-    facts, kept = facts[whole], [entry for entry, ok in zip(entries, whole, strict=True) if ok]
+            facts[len(kept)] = result
+            kept.append(entry)
+    facts = facts[: len(kept)]
 
     identity = Provenance(
         digests=facts["digest"].copy(),
@@ -106,12 +99,10 @@ def scan(entries: Sequence[Entry]) -> Scan:
         groups=np.zeros(len(kept), np.uint64),
     )
     samples = [
-        Sample(entry.name, entry.label, number, entry.store)
+        Sample(entry.name, entry.label, number, entry.origin)
         for entry, number in zip(kept, identity.digests.tolist(), strict=True)
     ]
-    return Scan(
-        samples, kept, identity, facts["age"], facts["size"], facts["grey"], facts["range"], skipped
-    )
+    return Scan(samples, kept, identity, facts["age"], facts["size"], facts["grey"], facts["range"])
 
 
 def select(
@@ -122,18 +113,15 @@ def select(
 
 
 def _is_icon_row(entry: Entry) -> bool:
-    return type(entry.store) is Rows and max(entry.store.pixels.shape[1:3]) <= ICON
+    return type(entry.origin) is Rows and max(entry.origin.pixels.shape[1:3]) <= ICON
 
 
-def _row_facts(entry: Entry) -> _Facts:
-    assert isinstance(entry.store, Rows)
-    return _icon_facts(entry.store.row(entry.name), entry.store.age(entry.name))
-
-
-def _file_facts(entry: Entry) -> _Facts | Skipped:
+def _facts(entry: Entry) -> _Facts | Skipped:
     try:
-        age, data = entry.store.age(entry.name), entry.store.read(entry.name)
-        return _image_facts(data, age)
+        age = entry.origin.age(entry.name)
+        if isinstance(entry.origin, Rows) and _is_icon_row(entry):
+            return _icon_facts(entry.origin.row(entry.name), age)
+        return _image_facts(entry.origin.read(entry.name), age)
     except OSError as error:
         return Skipped(entry.name, error.strerror or str(error))
     except (ImageError, ValueError) as error:  # a path from a CSV may hold a null character

@@ -54,8 +54,8 @@ def read_idx(files: list[Path]) -> Listing:
     names = read_names(legend) if legend.exists() else [str(number) for number in range(256)]
     stems = {found[1]: file for file in files[::-1] if (found := IMAGES_FILE.fullmatch(file.name))}
     for stem, file in sorted(stems.items()):
-        store = Rows(_unpacked(file))
-        shape = _map(store.path, file).shape
+        origin = Rows(_unpacked(file))
+        shape = _map(origin.path, file).shape
         if len(shape) < 3 or shape[3:] not in [(), (3,)]:
             raise DatasetError(f"{file} holds an array of shape {shape}, not grey or RGB images.")
         labels = _labels(file.parent, stem.removesuffix("images"))
@@ -72,7 +72,7 @@ def read_idx(files: list[Path]) -> Listing:
         word = re.split(r"[-_.]", f"-{stem}".lower())[-2]
         split = Split.TEST if word == "t10k" else SPLIT_NAMES.get(word)
         listing.entries += [
-            Entry(store, f"{stem}:{row}", names[label], split) for row, label in enumerate(labels)
+            Entry(origin, f"{stem}:{row}", names[label], split) for row, label in enumerate(labels)
         ]
     if legend.exists() and len(names) > highest + 1:  # a title line would shift every name
         listing.notes.append(

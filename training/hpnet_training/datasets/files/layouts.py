@@ -26,11 +26,11 @@ _CLASS_NUMBER = re.compile(r"(class|label|c)?\d{1,2}")
 
 def read_folders(root: Path, tree: Folder, known: Collection[str]) -> Listing:
     """Each image under the name of its class folder. A `known` class is never anything else."""
-    listing, store, empty = Listing(), Files(root), []
+    listing, origin, empty = Listing(), Files(root), []
     top = wrappers(tree, known)[-1]
     for folder, split in _classes(root, top, known):
         label = class_name(folder.name)
-        entries = [Entry(store, name, label, given) for name, given in _images(folder, split)]
+        entries = [Entry(origin, name, label, given) for name, given in _images(folder, split)]
         if entries and label.encode(errors="replace").decode() != label:
             raise DatasetError(f"The name of the folder {folder.place!a} is not UTF-8. Rename it.")
         listing.entries += entries

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
-from hpnet_training.datasets.files.folders import TABLE_SUFFIXES
 from hpnet_training.datasets.files.names import is_image_name, splits_among
 from hpnet_training.datasets.lists.locations import Locations
-from hpnet_training.datasets.lists.rows import NoHeader
+from hpnet_training.datasets.lists.rows import NotAList
 from hpnet_training.datasets.lists.table import Table, read_table
 from hpnet_training.datasets.notes import some
 
@@ -64,12 +63,9 @@ def find_lists(locations: Locations) -> Lists:
     tried = [posixpath.basename(path) for path in images[:: len(images) // _NAMES_TRIED + 1]]
     for name, split in _candidates(locations):
         path = locations.root / name
-        if not name.lower().endswith(TABLE_SUFFIXES):
-            lists.unread += [name] if _mentions(path, tried) else []
-            continue
         try:
             table = read_table(locations, name, split)
-        except NoHeader:
+        except NotAList:
             lists.unread += [name] if _mentions(path, tried) else []
         except DatasetError:
             if _mentions(path, tried, ids=name.lower().endswith(_SPREADSHEETS)):

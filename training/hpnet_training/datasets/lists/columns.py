@@ -40,10 +40,15 @@ class Columns:
     boxes: bool
     """Whether a row is an object in an image."""
 
-    def labels_in(self, headings: Sequence[str], cells: Sequence[str]) -> list[str]:
+    def label_in(self, headings: Sequence[str], cells: Sequence[str], where: str) -> str:
         if len(self.labels) == 1:
-            return [cells[i] for i in self.labels if cells[i]]
-        return [headings[i] for i in self.labels if _FLAGS[cells[i]]]
+            return cells[self.labels[0]]
+        if len(marked := [headings[i] for i in self.labels if _FLAGS[cells[i]]]) > 1:
+            raise DatasetError(
+                f"{where}: the image is marked as {' and '.join(marked)}. hpnet gives an image one "
+                "class. Add a column 'label' that holds it."
+            )
+        return "".join(marked)
 
 
 def names_path(heading: str) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from hpnet.errors import DatasetError
+from hpnet_training.datasets.files.folders import TABLE_SUFFIXES
 from hpnet_training.datasets.files.names import is_image_name
 from hpnet_training.datasets.files.opening import open_text
 from hpnet_training.datasets.lists.columns import names_label, names_path
@@ -19,7 +20,7 @@ _HEADER_WITHIN = 20
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
 
 
-class NoHeader(DatasetError):
+class NotAList(DatasetError):
     """The file is not a list of images."""
 
 
@@ -39,6 +40,8 @@ class _Header(NamedTuple):
 
 def read_rows(path: Path) -> tuple[list[str], list[Row]]:
     """The headings, and rows with a cell for each."""
+    if not path.name.lower().endswith(TABLE_SUFFIXES):
+        raise NotAList(f"{path} is not a table in plain text.")
     with open_text(path) as file:
         if path.suffix.lower() == ".jsonl":
             return _json_rows(path, file)
@@ -90,7 +93,7 @@ def _find_header(path: Path, lines: list[str]) -> _Header:
         return _Header(first.lines - 1, first.delimiter, numbered)
     if paths:
         return max(paths, key=lambda option: len(option.headings))
-    raise NoHeader(
+    raise NotAList(
         f"{path} has no header that names a path and a label column. Begin it with the line "
         "'path,label'."
     )

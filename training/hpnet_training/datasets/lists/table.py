@@ -8,7 +8,7 @@ from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.lists.columns import Columns, find_columns
 from hpnet_training.datasets.lists.locations import Locations
-from hpnet_training.datasets.lists.rows import NoHeader, Row, read_rows
+from hpnet_training.datasets.lists.rows import NotAList, read_rows
 from hpnet_training.datasets.notes import some
 from hpnet_training.datasets.samples import SPLIT_NAMES, Cells, Entry, Files, Skipped, class_name
 
@@ -44,31 +44,32 @@ class Table:
 
 def read_table(locations: Locations, name: str, split: Split | None) -> Table:
     """Rows are in `split`, unless a column gives theirs."""
-    path, store = locations.root / name, Files(locations.root)
+    path, origin = locations.root / name, Files(locations.root)
     headings, rows = read_rows(path)
     if not (columns := find_columns(str(path), headings, [row.cells for row in rows])):
-        raise NoHeader(f"No column of {path} names an image: {some(headings)}. Name it 'path'.")
+        raise NotAList(f"No column of {path} names an image: {some(headings)}. Name it 'path'.")
     table = Table(name=name, headings=headings, columns=columns, split=split)
     read = {columns.path, *columns.labels, *columns.optional.values()}
     hidden = read - {columns.optional.get("group")}
     places = {heading: i for i, heading in enumerate(headings) if heading and i not in hidden}
     for row in rows:
+        where = f"{path}, line {row.line}"
         if row.end > row.line and any({"\n", "\r"} & set(row.cells[i]) for i in read):
             raise DatasetError(
-                f"{path}, line {row.line}: a value runs on to line {row.end}. Close its quote, or "
-                "take the line break out of it."
+                f"{where}: a value runs on to line {row.end}. Close its quote, or take the line "
+                "break out of it."
             )
-        file, label = row.cells[columns.path].replace("\\", "/"), _label(path, table, row)
+        file = row.cells[columns.path].replace("\\", "/")
+        label = class_name(columns.label_in(headings, row.cells, where))
         given = {column: row.cells[i] for column, i in columns.optional.items()}
         own = given.get("split", "")
         if own and own.lower() not in SPLIT_NAMES:
             raise DatasetError(
-                f"{path}, line {row.line}: the split is {own!r}. Use train, val or test, or leave "
-                "it empty."
+                f"{where}: the split is {own!r}. Use train, val or test, or leave it empty."
             )
         if file:
             place, others = SPLIT_NAMES.get(own.lower(), split), Cells(places, row.cells)
-            table.entries.append(Entry(store, file, label, place, given.get("group", ""), others))
+            table.entries.append(Entry(origin, file, label, place, given.get("group", ""), others))
         if file and label:
             table.biased |= given.get("drawn as") == "rejection"
         else:
@@ -84,16 +85,6 @@ def read_table(locations: Locations, name: str, split: Split | None) -> Table:
     if columns.boxes:
         table.entries = _whole_images(path, table.entries)
     return table
-
-
-def _label(path: Path, table: Table, row: Row) -> str:
-    labels = table.columns.labels_in(table.headings, row.cells)
-    if len(labels) > 1:
-        raise DatasetError(
-            f"{path}, line {row.line}: the image is marked as {' and '.join(labels)}. hpnet gives "
-            "an image one class. Add a column 'label' that holds it."
-        )
-    return class_name("".join(labels))
 
 
 def _whole_images(path: Path, objects: list[Entry]) -> list[Entry]:

@@ -3,6 +3,8 @@
 import re
 from enum import IntEnum
 
+from hpnet_training.datasets.files.names import key
+
 
 class Kind(IntEnum):
     """What a name stands for, from the least to the most telling."""
@@ -54,7 +56,7 @@ _NUMBERED = re.compile(
 
 def kind_of_heading(heading: str) -> Kind:
     """`patient_id` and `Patient` name a person, and `patient_age` doesn't."""
-    parts = _HEADING.fullmatch(re.sub(r"[\W_]", "", heading.lower()))
+    parts = _HEADING.fullmatch(key(heading))
     assert parts
     if (kind := _kind_of_word(parts[1])) != Kind.UNKNOWN:
         return Kind.BATCH if parts[1] == "image" else kind  # as in `original_image_id`

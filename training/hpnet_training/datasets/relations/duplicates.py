@@ -9,16 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from hpnet.bundle.provenance import Provenance
-from hpnet_training.datasets.contents.fingerprints import (
-    COLOUR,
-    DETAIL,
-    SCENE,
-    SHAPE,
-    Prints,
-    flips,
-    turned,
-    words,
-)
+from hpnet_training.datasets.contents import fingerprints
+from hpnet_training.datasets.contents.fingerprints import COLOUR, DETAIL, SCENE, SHAPE, Prints
 
 # Small things on one plain background have much the same signs, and busy pictures do not. So the
 # flips allowed rise with the percentage of the picture that has detail, and colour stops counting.
@@ -52,7 +44,7 @@ def look_alikes(rows: Provenance) -> Ids:
     prints = rows.fingerprints[known]
     for pairs in _similar(prints, _BUSY_FLIPS, _ORDERS, _NEIGHBOURS):
         ids = join(ids, *known[pairs])
-    for other in turned(prints):
+    for other in fingerprints.turned(prints):
         both = np.concatenate([prints, other])
         for pairs in _similar(both, _TURNED_FLIPS, _TURNED_ORDERS, _TURNED_NEIGHBOURS):
             ids = join(ids, *known[pairs % len(known)])
@@ -97,7 +89,7 @@ def _similar(prints: Prints, most: int, orders: int, neighbours: int) -> Iterato
     Similar fingerprints agree on the leading bytes of some order, and so lie side by side in it.
     That takes n log n steps, even if thousands of frames are alike. Each order gives its pairs.
     """
-    shapes = words(prints)
+    shapes = fingerprints.words(prints)
     # The first half holds the lowest frequencies, which a shift or a resize flips least.
     half = SHAPE.stop // 2
     for turn in range(orders):
@@ -107,7 +99,7 @@ def _similar(prints: Prints, most: int, orders: int, neighbours: int) -> Iterato
         ordered = shapes.take(order, axis=1)
         pairs = []
         for gap in range(1, neighbours + 1):
-            apart = flips(ordered[:, gap:], ordered[:, :-gap])
+            apart = fingerprints.flips(ordered[:, gap:], ordered[:, :-gap])
             near = np.flatnonzero(apart <= most)
             a, b = order[near], order[near + gap]
             pairs.append(np.stack([a, b])[:, _alike(apart[near], prints[a], prints[b])])

@@ -10,9 +10,10 @@ from PIL import Image
 from scipy.ndimage import uniform_filter
 
 from hpnet import images
+from hpnet.bundle.provenance import Provenance
 from hpnet.inference.cores import parallel_map
 from hpnet_training.datasets.contents.scan import Scan
-from hpnet_training.datasets.relations.duplicates import Ids, firsts
+from hpnet_training.datasets.relations.duplicates import Ids, firsts, join, scenes_of, settle
 
 _SIDE = 80
 _MOST_SUSPECTS = 4000
@@ -22,21 +23,28 @@ _LEAD = 0.15
 """Of the best correlation over the next, after Fisher's transform. Chance gives about 0.01."""
 
 
-def copies_in_scenes(found: Scan, scenes: Ids, suspects: NDArray[np.bool_]) -> Ids:
-    """Two rows: the `suspects` that copy another frame, and those frames. No scene is -1."""
-    pairs = [np.zeros((2, 0), np.intp)]
+def settle_with_copies(found: Scan, rows: Provenance, alike: Ids, own: int) -> tuple[Ids, Ids]:
+    """Pictures and families among `rows`, which begin with `found`, with copied frames joined.
+
+    A frame among the first `own` may be a copy if it has an odd size, and a reviewed one always.
+    """
+    pictures, families = settle(rows, alike)
+    scenes = scenes_of(rows, alike)[: len(found.samples)]
+    suspects = np.ones(len(scenes), bool)
+    suspects[:own] = _of_odd_size(found.sizes[:own], scenes[:own])
     for scene in np.unique(scenes[suspects & (scenes >= 0)]):
         frames = np.flatnonzero((scenes == scene) & ~suspects)
         frames = frames[firsts(found.identity.digests[frames], found.ages[frames])]
         if len(frames):
             asked = np.flatnonzero((scenes == scene) & suspects)[:_MOST_SUSPECTS]
-            pairs.append(_match(found, asked, frames))
-    return np.hstack(pairs)
+            copies = _match(found, asked, frames)
+            pictures, families = join(pictures, *copies), join(families, *copies)
+    return pictures, families
 
 
-def of_odd_size(found: Scan, scenes: Ids) -> NDArray[np.bool_]:
+def _of_odd_size(sizes: NDArray[np.uint32], scenes: Ids) -> NDArray[np.bool_]:
     """The frames whose size is not the commonest in their scene; the larger one, on a tie."""
-    areas = found.sizes.astype(np.int64).prod(axis=1)
+    areas = sizes.astype(np.int64).prod(axis=1)
     _, kinds, counts = np.unique([scenes, areas], axis=1, return_inverse=True, return_counts=True)
     usual = areas[firsts(scenes, -counts[kinds], -areas)]
     return np.asarray(areas != usual[np.unique(scenes, return_inverse=True)[1]])

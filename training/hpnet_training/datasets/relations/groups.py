@@ -1,9 +1,10 @@
 """Which images are related, going by a CSV's columns, by subfolders and by file names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from statistics import median
 
 import numpy as np
@@ -12,29 +13,14 @@ from numpy.typing import NDArray
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.contents.scan import Scan, digest
 from hpnet_training.datasets.notes import count, some
-from hpnet_training.datasets.relations.clues import (
-    Kind,
-    is_date,
-    kind_of_heading,
-    kind_of_name,
-    original_of,
-    recording_of,
-)
+from hpnet_training.datasets.relations import clues
+from hpnet_training.datasets.relations.clues import Kind
 from hpnet_training.datasets.samples import SPLIT_NAMES, Entry, class_name
 
 _MANY = 15
 """With fewer groups than this, a clue that might be an attribute is taken for one."""
 _FEW_IMAGES = 20
 _NO_VALUE = {"", "-", "?", "-1", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
-
-
-@dataclass(frozen=True)
-class Groups:
-    keys: NDArray[np.uint64]
-    """For `Provenance.groups`."""
-    derived: NDArray[np.bool_]
-    """The files whose names say that they were made from another."""
-    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -46,25 +32,31 @@ class _Clue:
     """Whether a name means the same in another data set, as `patient7` does and `clip1` doesn't."""
 
 
-def find_groups(found: Scan, group_by: str | None, *, expected: bool = False) -> Groups:
-    """`expected` says that the bundle's images had groups, so a column with few of them counts."""
+def find_groups(
+    found: Scan, group_by: str | None, *, expected: bool = False
+) -> tuple[NDArray[np.uint64], NDArray[np.bool_], list[str]]:
+    """The keys for `Provenance.groups`, the files that are named as copies, and notes.
+
+    `expected` says that the bundle's images had groups, so a column with few of them counts.
+    """
     entries = found.entries
     originals, derived = _originals(entries)
     if group_by is None:
-        clues = [
+        folders = (_likely("their subfolders", entries, names) for names in _folder_names(entries))
+        options = [
             _Clue("the column 'group'", [entry.group for entry in entries], lasting=True),
             _likely_column(entries, expected),
-            _likely_folders(entries),
+            next(filter(None, folders), None),
             _likely("the start of their names", entries, [_recording(e) for e in entries]),
             _Clue("names that mark copies", originals, lasting=False),
         ]
     else:
-        clues = [] if group_by.lower() == "none" else [_chosen(entries, group_by)]
+        options = [] if group_by.lower() == "none" else [_chosen(entries, group_by)]
 
     keys, notes = np.zeros(len(entries), np.uint64), []
-    for clue in filter(None, clues):
-        rows = [row for row in np.argsort(found.ages, kind="stable").tolist() if clue.names[row]]
-        rows = [row for row in rows if not keys[row]]
+    by_age = np.argsort(found.ages, kind="stable").tolist()
+    for clue in filter(None, options):
+        rows = [row for row in by_age if clue.names[row] and not keys[row]]
         # A name that may be used again is stored as the group's oldest file, which can't be.
         key_of: dict[str, int] = {}
         for row in rows:
@@ -77,7 +69,7 @@ def find_groups(found: Scan, group_by: str | None, *, expected: bool = False) ->
                 f"{count(len(rows), 'image')} form {count(len(key_of), 'group')}, going by "
                 f"{clue.source}. A group stays in one split and counts once in calibration.{advice}"
             )
-    return Groups(keys, np.array(derived, bool), notes)
+    return keys, np.array(derived, bool), notes
 
 
 def _chosen(entries: Sequence[Entry], group_by: str) -> _Clue:
@@ -109,7 +101,7 @@ def _likely_column(entries: Sequence[Entry], expected: bool) -> _Clue | None:
     """The most telling column, and of several such the one with the largest groups."""
     best = None
     for heading in _headings(entries):
-        if (kind := kind_of_heading(heading)) < Kind.BATCH:
+        if (kind := clues.kind_of_heading(heading)) < Kind.BATCH:
             continue
         cells = (entry.columns.get(heading, "") for entry in entries)
         names = ["" if cell.lower() in _NO_VALUE else cell for cell in cells]
@@ -122,11 +114,6 @@ def _likely_column(entries: Sequence[Entry], expected: bool) -> _Clue | None:
         if counts and (best is None or rank > best[0]):
             best = rank, _Clue(f"the column {heading!r}", names, lasting=True)
     return best[1] if best else None
-
-
-def _likely_folders(entries: Sequence[Entry]) -> _Clue | None:
-    clues = (_likely("their subfolders", entries, names) for names in _folder_names(entries))
-    return next(filter(None, clues), None)
 
 
 def _likely(source: str, entries: Sequence[Entry], names: Sequence[str]) -> _Clue | None:
@@ -145,7 +132,7 @@ def _likely(source: str, entries: Sequence[Entry], names: Sequence[str]) -> _Clu
 
 def _kind(names: Sequence[str]) -> Kind:
     return Counter(
-        kind_of_name(name.rpartition("/")[2]) for name in sorted(set(names)) if name
+        clues.kind_of_name(name.rpartition("/")[2]) for name in sorted(set(names)) if name
     ).most_common(1)[0][0]
 
 
@@ -184,16 +171,17 @@ def _folder_names(entries: Sequence[Entry]) -> list[list[str]]:
     places = [(entry.name.rpartition("/")[0], entry.label) for entry in entries]
     below = {place: _subfolders(*place) for place in set(places)}
     # A folder that holds every image, such as images/, says nothing.
-    shared = len(list(_common(list(below.values()))))
+    depths = zip(*below.values(), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, depths)))
     ways: list[dict[tuple[str, str], str]] = [{}, {}]
-    kind_of = cache(kind_of_name)
+    kind_of = cache(clues.kind_of_name)
     for place, parts in below.items():
         kinds = [kind_of(part) for part in parts]
         if (best := max(kinds, default=Kind.UNKNOWN)) >= Kind.RECORDING:
             end = kinds.index(best) + 1
             start = end - 1 if best == Kind.PERSON else min(shared, end - 1)
             ways[0][place] = ways[1][place] = "/".join(parts[start:end])
-        elif is_date("/".join(parts[-3:])) or is_date("/".join(parts[-2:])):
+        elif clues.is_date("/".join(parts[-3:])) or clues.is_date("/".join(parts[-2:])):
             ways[0][place] = ways[1][place] = ""
         else:
             ways[0][place] = "/".join(parts[shared : shared + 1])
@@ -208,26 +196,19 @@ def _subfolders(folder: str, label: str) -> list[str]:
     return parts[at + 1 :] or parts[:at]
 
 
-def _common(paths: list[list[str]]) -> Iterator[str]:
-    for parts in zip(*paths, strict=False):
-        if len(set(parts)) > 1:
-            return
-        yield parts[0]
-
-
 def _stem(entry: Entry) -> str:
     name = entry.name.rpartition("/")[2]
     return name.rpartition(".")[0] or name
 
 
 def _recording(entry: Entry) -> str:
-    name = recording_of(_stem(entry))
+    name = clues.recording_of(_stem(entry))
     return "" if name == entry.label.lower() else name
 
 
 def _originals(entries: Sequence[Entry]) -> tuple[list[str], list[bool]]:
     """The group of each file that has copies named after it, and which files are those copies."""
-    stems, derived = zip(*(original_of(_stem(entry)) for entry in entries), strict=True)
+    stems, derived = zip(*(clues.original_of(_stem(entry)) for entry in entries), strict=True)
     wanted = {stem for stem, copy in zip(stems, derived, strict=True) if copy}
     kin = defaultdict(list)
     for row, (entry, stem) in enumerate(zip(entries, stems, strict=True)):

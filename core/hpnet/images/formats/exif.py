@@ -1,9 +1,13 @@
-"""The first directory of a TIFF file, which is also the form of an EXIF block."""
+"""The first directory of an EXIF block or a TIFF file, which have the same form."""
 
 import struct
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from PIL import Image
+
+ORIENTATION = 274
 _SIZES = (0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8)
 """The bytes of one value, by the number of its type."""
 _INTEGERS = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i", 16: "Q"}
@@ -34,9 +38,11 @@ class Directory:
         for index in range(min(count, 2**16)):
             yield Field(*self._field.unpack_from(self._block, first + index * self._field.size))
 
-    def integer(self, field: Field) -> int | None:
-        code = _INTEGERS.get(field.kind)
-        return struct.unpack_from(self._order + code, field.slot)[0] if code else None
+    def integer(self, tag: int) -> int | None:
+        for field in self:
+            if field.tag == tag and (code := _INTEGERS.get(field.kind)):
+                return int(struct.unpack_from(self._order + code, field.slot)[0])
+        return None
 
     def keeping(self, tags: Container[int]) -> bytes:
         """The block with only these fields in the directory, and no further directory."""
@@ -50,3 +56,23 @@ class Directory:
         new = struct.pack(self._counter, len(kept)) + packed + bytes(self._slot)
         block = memoryview(self._block)
         return b"".join((block[: self._start], new, block[self._start + len(new) :]))
+
+
+def orientation_in(exif: bytes) -> int:
+    """Read the orientation and no other field. Pillow's parser gives up at a malformed one."""
+    exif = exif.removeprefix(b"Exif\0\0").removeprefix(b"Exif\0\0")
+    if exif.startswith((b"II*\0", b"II+\0", b"MM\0*", b"MM\0+")):
+        with suppress(struct.error):
+            value = Directory(exif).integer(ORIENTATION) or 1
+            return value if 1 <= value <= 8 else 1
+    return 1
+
+
+def orientation_of(image: Image.Image) -> int:
+    """The orientation among the metadata that Pillow has set aside."""
+    exif = image.info.get("exif")
+    # ImageMagick keeps a PNG's EXIF as text: three lines of heading, then hexadecimal.
+    if not exif and (text := image.info.get("Raw profile type exif")):
+        with suppress(ValueError):
+            exif = bytes.fromhex(text.split("\n", 3)[-1])
+    return orientation_in(exif) if isinstance(exif, bytes) else 1
