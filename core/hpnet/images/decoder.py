@@ -41,6 +41,7 @@ _MOST_KEPT_PIXELS = 2**20
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    format: str
     width: int
     """Upright, as is `height`."""
     height: int
@@ -125,7 +126,7 @@ def inspect(data: bytes, longest: int = 1600) -> Header:
     to half that, besides their own arrays.
     """
     with _opened(data) as file:
-        return Header(*file.size, file.grey, file.deep, _memory(file, longest))
+        return Header(identify(data).name, *file.size, file.grey, file.deep, _memory(file, longest))
 
 
 def extremes(data: bytes) -> Levels | None:

@@ -198,7 +198,7 @@ def test_picture_shrinks_never_enlarges_and_drops_metadata():
 def test_inspect(format):
     data = encoded(quadrants(), format)
     header, found = inspect(data), identify(data)
-    assert (found.name, found.media_type) == (format, Image.MIME[format])
+    assert (header.format, found.media_type) == (format, Image.MIME[format])
     assert Image.registered_extensions()[found.extension] == format
     assert not header.grey
     assert inspect(encoded(quadrants().convert("L"), format)).grey
