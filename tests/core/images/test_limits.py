@@ -174,7 +174,7 @@ def test_large_images_are_decoded_in_bounded_memory(build, megabytes):
     script = """
 import pathlib, sys
 from hpnet.images import decode
-from hpnet.preprocess import Preprocess
+from hpnet.images.preprocess import Preprocess
 def peak():
     return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 before = peak()
