@@ -111,7 +111,7 @@ def picture(data: bytes, longest: int, levels: Levels | None = None) -> Image.Im
     with _opened(data) as file:
         size = _within(file.size, longest)
         reduction = _reduction(file, size)
-        frame = file.load(reduction, levels if file.deep else None)
+        frame = file.load(reduction, levels)
         image = _render(file, frame, reduction, _WHOLE_FRAME, size, Image.Resampling.BICUBIC)
         # `convert` always copies, which also lets go of the stream.
         image = image.convert("RGB")

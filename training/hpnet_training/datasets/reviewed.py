@@ -54,7 +54,7 @@ def add_reviewed(
     placed = replace(found.identity, splits=np.concatenate([splits, extra.identity.splits]))
     rows = Provenance.of([placed] if previous is None else [placed, previous])
     pictures, families = settle_with_copies(found, rows, look_alikes(rows), size)
-    families = join_equal(families, np.pad(keys, (0, len(families) - len(keys))))
+    families = join_equal(families, keys)
 
     usable = np.arange(size, len(keys))
     for split in (Split.CALIBRATION, Split.TEST, Split.VALIDATION):

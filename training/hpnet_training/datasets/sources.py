@@ -190,20 +190,13 @@ def _completed(folders: Listing, tables: list[Table]) -> Listing:
 
 def _joined(tables: list[Table]) -> Listing:
     entries = [entry for table in tables for entry in table.labelled]
-    if all(entry.split is None for entry in entries):
-        entries = _split_by_folder(entries)
+    if all(entry.split is None for entry in entries):  # one list may name train/ and test/
+        tops = [entry.name.partition("/")[0] for entry in entries]
+        splits = {top: split_named(top) for top in set(tops) - {e.label for e in entries}}
+        if len(set(splits.values()) - {None}) > 1:
+            entries = [e._replace(split=splits.get(t)) for e, t in zip(entries, tops, strict=True)]
     skipped = [each for table in tables for each in table.skipped]
     return Listing(entries, skipped, biased=any(table.biased for table in tables))
-
-
-def _split_by_folder(entries: list[Entry]) -> list[Entry]:
-    """One list may name images in train/ and in test/."""
-    tops = [entry.name.partition("/")[0] for entry in entries]
-    labels = {entry.label for entry in entries}
-    splits = {top: split_named(top) for top in set(tops) - labels}
-    if len(set(splits.values()) - {None}) < 2:
-        return entries
-    return [entry._replace(split=splits.get(top)) for entry, top in zip(entries, tops, strict=True)]
 
 
 def _names(tables: Iterable[Table]) -> str:

@@ -53,11 +53,14 @@ class EncodedImage:
         """The first frame of a deep image."""
         return depth.Samples.of(self.open())
 
+    def frame(self, reduction: int) -> Image.Image:
+        """The first frame, with whatever Pillow reads wrongly put right."""
+        return self.open()
+
     def load(self, reduction: int, levels: Levels | None) -> Image.Image:
-        """The first frame as stored, flattened. `levels` is None unless the image is deep."""
-        if levels:
-            return colour.flatten(self.samples().to_8_bits(levels))
-        return colour.flatten(self.open())
+        """The first frame as stored, flattened. `levels` only apply to a deep image."""
+        scaled = levels and self.deep
+        return colour.flatten(self.samples().to_8_bits(levels) if scaled else self.frame(reduction))
 
 
 class Bmp(EncodedImage):
@@ -66,12 +69,11 @@ class Bmp(EncodedImage):
     def open(self) -> Image.Image:
         return BmpImagePlugin.BmpImageFile(StrictStream(self.data))
 
-    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
+    def frame(self, reduction: int) -> Image.Image:
         image = self.open()
         # Many programs declare an alpha channel and leave it at zero. Viewers show the colours.
-        if image.mode == "RGBA" and not image.getbbox(alpha_only=True):
-            return image.convert("RGB")
-        return colour.flatten(image)
+        unused_alpha = image.mode == "RGBA" and not image.getbbox(alpha_only=True)
+        return image.convert("RGB") if unused_alpha else image
 
 
 class Gif(EncodedImage):

@@ -8,11 +8,9 @@ import numpy as np
 from PIL import Image
 
 from hpnet.errors import ImageError
-from hpnet.images import colour
 from hpnet.images.formats import signatures
 from hpnet.images.formats.encoded import EncodedImage
 from hpnet.images.formats.failures import TRUNCATED, StrictStream
-from hpnet.images.preprocess import Levels
 
 _EXIF_ITEM = re.compile(rb"(infe(?:\x02.{7}|\x03.{9}))Exif", re.DOTALL)
 _MOST_FOR_PILLOW = 44_000_000
@@ -33,9 +31,9 @@ class Avif(EncodedImage):
 
         return AvifImageFile(StrictStream(self.data))
 
-    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
+    def frame(self, reduction: int) -> Image.Image:
         if self.size[0] * self.size[1] <= _MOST_FOR_PILLOW:
-            return super().load(reduction, levels)
+            return self.open()
         # imagecodecs decodes all frames of an animation, and crashes when asked for one.
         if getattr(self.open(), "is_animated", False):
             signatures.check_pixels(*self.size, _MOST_FOR_PILLOW)
@@ -46,7 +44,7 @@ class Avif(EncodedImage):
             twelve_bits = self.data[self.data.index(b"av1C") + 6] & 0x20
             white = 4095 if twelve_bits else 1023
             pixels = np.rint(np.arange(white + 1) * 255 / white).astype(np.uint8)[pixels]
-        return colour.flatten(Image.fromarray(pixels))
+        return Image.fromarray(pixels)
 
 
 class Heic(EncodedImage):

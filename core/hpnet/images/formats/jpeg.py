@@ -11,7 +11,6 @@ from hpnet.images.formats import signatures
 from hpnet.images.formats.encoded import EncodedImage
 from hpnet.images.formats.exif import orientation_in
 from hpnet.images.formats.failures import TRUNCATED, StrictStream
-from hpnet.images.preprocess import Levels
 
 _MARKER = re.compile(rb"\xff[\xc0-\xc7\xc9-\xcf\xda-\xef\xfe]")
 """The start of a segment. Decoders pass over stray bytes between segments."""
@@ -61,14 +60,13 @@ class Jpeg(EncodedImage):
                 limit = signatures.MAX_JPEG_PIXELS
         signatures.check_pixels(width, height, limit)
 
-    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
+    def frame(self, reduction: int) -> Image.Image:
         data = b"".join((self._tables, memoryview(self.data)[self._scan :]))
         if self._huge:
             return self._load_huge(data, reduction)
         image = JpegImagePlugin.JpegImageFile(StrictStream(data))
         if reduction > 1:
             image.draft(None, (image.width // reduction, image.height // reduction))
-        image.load()
         return image
 
     def _load_huge(self, data: bytes, reduction: int) -> Image.Image:

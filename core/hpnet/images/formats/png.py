@@ -5,12 +5,10 @@ from collections.abc import Iterator
 
 from PIL import Image, PngImagePlugin
 
-from hpnet.images import colour
 from hpnet.images.depth import Samples
 from hpnet.images.formats.encoded import EncodedImage
 from hpnet.images.formats.exif import orientation_in
 from hpnet.images.formats.failures import StrictStream
-from hpnet.images.preprocess import Levels
 
 _GREY, _RGB, _GREY_ALPHA = 0, 2, 4
 _SPARE = {b"acTL", b"fcTL", b"fdAT", b"tEXt", b"zTXt", b"iTXt"}
@@ -40,16 +38,16 @@ class Png(EncodedImage):
     def open(self) -> Image.Image:
         return PngImagePlugin.PngImageFile(StrictStream(self.data))
 
-    def load(self, reduction: int, levels: Levels | None) -> Image.Image:
+    def frame(self, reduction: int) -> Image.Image:
         # Pillow would compare a 16-bit transparent colour with 8-bit pixels.
-        if levels or (self.deep and self._key):
-            return colour.flatten(self.samples().to_8_bits(levels))
+        if self.deep and self._key:
+            return self.samples().to_8_bits(None)
         image = self.open()
         image.load()
         if self._key and self._bits in (2, 4):
             key = int.from_bytes(self._key[:2])
             image.info["transparency"] = key * (255 // (2**self._bits - 1)) % 256
-        return colour.flatten(image.convert("LA") if self.grey and image.mode == "RGBA" else image)
+        return image.convert("LA") if self.grey and image.mode == "RGBA" else image
 
     def samples(self) -> Samples:
         if self._kind == _GREY:

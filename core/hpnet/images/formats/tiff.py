@@ -5,7 +5,6 @@ from PIL import Image, ImageOps
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import TiffImageFile
 
-from hpnet.images import colour
 from hpnet.images.depth import Samples
 from hpnet.images.formats import signatures
 from hpnet.images.formats.encoded import EncodedImage
@@ -48,11 +47,11 @@ class Tiff(EncodedImage):
     def open(self) -> TiffImageFile:
         return TiffImageFile(StrictStream(self.data))
 
+    def frame(self, reduction: int) -> Image.Image:
+        return self.open().point(lambda value: value * 16) if self._bits == 12 else self.open()
+
     def load(self, reduction: int, levels: Levels | None) -> Image.Image:
-        if self._bits == 12 and not levels:
-            flat = colour.flatten(self.open().point(lambda value: value * 16))
-        else:
-            flat = super().load(reduction, levels)
+        flat = super().load(reduction, levels)
         # Pillow honours this field only up to 8 bits.
         return ImageOps.invert(flat) if self.deep and self._model == _WHITE_IS_ZERO else flat
 

@@ -98,10 +98,8 @@ def scan(listing: Listing) -> Scan:
         fingerprints=facts["fingerprint"].copy().view(np.uint8).reshape(-1, FINGERPRINT_BYTES),
         groups=np.zeros(len(kept), np.uint64),
     )
-    samples = [
-        Sample(entry.name, entry.label, number, entry.origin)
-        for entry, number in zip(kept, identity.digests.tolist(), strict=True)
-    ]
+    digests = zip(kept, identity.digests.tolist(), strict=True)
+    samples = [Sample(entry.name, entry.label, number, entry.origin) for entry, number in digests]
     return Scan(samples, kept, identity, facts["age"], facts["size"], facts["grey"], facts["range"])
 
 

@@ -53,6 +53,9 @@ def wrappers(folder: Folder, known: Collection[str]) -> list[Folder]:
 
 
 def _classes(root: Path, top: Folder, known: Collection[str]) -> list[tuple[Folder, Split | None]]:
+    def classes(folders: list[Folder], split: Split | None) -> list[tuple[Folder, Split | None]]:
+        return [(folder, split) for folder in _checked(root, folders, known)]
+
     named = splits_among(f.name for f in top.filled if class_name(f.name) not in known)
     splits = [(_inside(f), named[f.name]) for f in top.filled if f.name in named]
     nested = [(folder, split) for folder, split in splits if folder.filled]
@@ -65,22 +68,20 @@ def _classes(root: Path, top: Folder, known: Collection[str]) -> list[tuple[Fold
                 f"There are no class folders in {_shown([f for f, _ in splits])} of {root}, and "
                 f"such a name is that of a split. {_REMEDY} If it is a class, rename it."
             )
-        return [(folder, None) for folder in _checked(root, top.folders, known)]
+        return classes(top.folders, None)
 
-    inner: list[tuple[Folder, Split | None]] = [
-        (f, split) for above, split in nested for f in _checked(root, above.folders, known)
-    ]
+    inner = [each for above, split in nested for each in classes(above.folders, split)]
     names = {class_name(folder.name) for folder, _ in inner}
     if any(class_name(folder.name) in names for folder in filled):
         others += [f for f, _ in splits if not f.filled and f.name.lower() in _ALSO_THINGS]
-        return [*((folder, None) for folder in _checked(root, others, known)), *inner]
+        return classes(others, None) + inner
     filled = [folder for folder in filled if not _TO_PREDICT.fullmatch(key(folder.name))]
     if not filled or len(splits) > 1:
         return inner
     [(lone, _)] = nested
     like_the_rest = lone.images or all(folder.filled for folder in filled)
     if lone.name.lower() in _ALSO_THINGS and len(filled) > 1 and like_the_rest:
-        return [(folder, None) for folder in _checked(root, top.folders, known)]
+        return classes(top.folders, None)
     raise DatasetError(
         f"{lone.place} in {root} may be a split or a class, since it lies beside {_shown(filled)}. "
         f"For a split, move the rest away or name it train, val or test; for a class, rename "

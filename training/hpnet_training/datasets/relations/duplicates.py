@@ -66,10 +66,9 @@ def settle(rows: Provenance, alike: Ids) -> tuple[Ids, Ids]:
 
 def join_equal(ids: Ids, keys: NDArray[np.uint64]) -> Ids:
     """Give one id to the rows that have the same key, unless it is zero."""
+    _, first, same = np.unique(keys, return_index=True, return_inverse=True)
     rows = np.flatnonzero(keys)
-    rows = rows[np.argsort(keys[rows])]
-    same = keys[rows[1:]] == keys[rows[:-1]]
-    return join(ids, rows[1:][same], rows[:-1][same])
+    return join(ids, rows, first[same[rows]])
 
 
 def firsts(ids: NDArray[Any], *keys: NDArray[Any]) -> Ids:
