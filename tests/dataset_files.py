@@ -61,3 +61,11 @@ def labels_of(data):
 
 def noted(data, *words):
     return any(all(word in note for word in words) for note in data.notes)
+
+
+def names(samples):
+    return {sample.name for sample in samples}
+
+
+def learnt(data):
+    return names(data.train + data.validation)

@@ -63,7 +63,8 @@ def test_images_needed_is_the_fewest_that_certify(target, needed):
         return certify(np.zeros(count, np.float32), np.zeros(count, bool), TIED[1:2], target)
 
     assert images_needed(target) == needed
-    assert (certified(needed - 1), certified(needed)) == (None, 0.25)
+    assert certified(needed - 1) is None
+    assert certified(needed) == 0.25
 
 
 @pytest.mark.parametrize(("errors", "accepted"), [(0, 10), (3, 200), (40, 1000), (5, 5)])

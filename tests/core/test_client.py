@@ -1,6 +1,7 @@
 import socket
 import subprocess
 import sys
+from http import HTTPStatus
 
 import pytest
 from PIL import Image
@@ -40,20 +41,42 @@ def test_it_answers_and_fails_as_the_predictor_does(client, bundle, tmp_path):
         client.predict(b"nonsense")
 
 
-def test_the_policy(client):
+def test_the_model_is_described(client):
     assert client.model().classes == list(toy.CLASSES)
-    assert client.set_policy(threshold=0.1, dry_run=True).threshold == 0.1
-    assert client.policy().threshold == 0.5
-    assert client.set_policy(target_error="2%", if_version=1).certified
-    assert [entry.version for entry in client.history()] == [2, 1]
+
+
+def test_a_dry_run_leaves_the_policy(client):
+    before, tried = client.policy().threshold, 0.1
+    assert client.set_policy(threshold=tried, dry_run=True).threshold == tried
+    assert client.policy().threshold == before != tried
+
+
+def test_a_change_comes_first_in_the_history(client):
+    first, changed = 1, 2
+    assert client.set_policy(target_error="2%", if_version=first).certified
+    assert [entry.version for entry in client.history()] == [changed, first]
+
+
+def test_a_change_to_a_stale_version_is_refused(client):
+    client.set_policy(target_error="2%")
     with pytest.raises(ServerError) as stale:
         client.set_policy(threshold=0.1, if_version=1)
-    assert stale.value.status == 412
+    assert stale.value.status == HTTPStatus.PRECONDITION_FAILED
+
+
+def test_a_target_out_of_reach_says_what_is_reachable(client):
+    target = 0.0001
     with pytest.raises(Uncertifiable) as refusal:
-        client.set_policy(target_error=0.0001)
-    assert refusal.value.reachable > 0.0001
+        client.set_policy(target_error=target)
+    assert refusal.value.reachable > target
+
+
+def test_a_threshold_above_one_is_refused(client):
     with pytest.raises(PolicyError):
         client.set_policy(threshold=2)
+
+
+def test_a_missing_bundle_is_refused(client):
     with pytest.raises(BundleError):
         client.set_model("missing")
 

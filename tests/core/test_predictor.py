@@ -37,7 +37,8 @@ def test_one_bad_image_raises(bundle):
 
 def test_a_policy_can_be_given_and_is_never_loosened(bundle):
     predictor = Predictor.load(bundle, target_error="2%", budget=0)
-    assert (predictor.policy.certified, predictor.policy.error_bound) == (True, 0.02)
+    assert predictor.policy.certified
+    assert predictor.policy.error_bound == 0.02
     assert predictor.predict(toy.image()).route == "cheap"
     with pytest.raises(Uncertifiable):
         Predictor.load(bundle, target_error="0.01%")

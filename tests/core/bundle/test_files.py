@@ -56,7 +56,8 @@ def test_a_format_1_bundle_opens_and_decides_as_recorded():
         answer = predictor.predict(bytes.fromhex(case.pop("png")))
         assert answer.model_dump(include=set(case)) == pytest.approx(case, abs=1e-5)
     own = Predictor.load(FROZEN / "bundle", device="cpu").policy
-    assert (own.certified, own.error_bound) == (True, 0.1)
+    assert own.certified
+    assert own.error_bound == 0.1
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
@@ -94,8 +95,11 @@ def test_a_file_is_checked_again_when_it_is_read(copy):
     flip_a_bit(copy / "hpnet.onnx")
     with pytest.raises(BundleError, match=r"hpnet\.onnx doesn't match"):
         bundle.read("hpnet.onnx")
+
+
+def test_a_path_outside_the_manifest_is_not_read(copy):
     with pytest.raises(BundleError, match="not one of its files"):
-        bundle.read("../copy/cheap.onnx")
+        Bundle.open(copy).read("../copy/cheap.onnx")
 
 
 def test_the_id_follows_the_content(tmp_path):

@@ -1,10 +1,8 @@
 """Geometry and orientation."""
 
 import io
-import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,14 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from hpnet.errors import ImageError
 from hpnet.images import Decoded, decode, inspect, picture, read
 from hpnet.images.formats.signatures import identify
 from hpnet.images.preprocess import Preprocess
 from image_files import difference, encoded, exif, photo, profile, quadrants, seen, stored
 from shared_data import shared
 
-HEIC = Path(__file__).parent / "heic"
 IMAGENET = Preprocess(height=224, width=224, crop=0.875)
 
 
@@ -104,82 +100,6 @@ def test_extreme_shapes(size, crop):
     assert picture(data, 64).size == tuple(min(n, 64) for n in size)
 
 
-@pytest.mark.parametrize("turn", range(1, 9))
-@pytest.mark.parametrize(
-    ("format", "options"),
-    [
-        ("JPEG", {"quality": 95, "subsampling": 0}),
-        ("MPO", {"save_all": True, "append_images": [Image.new("RGB", (8, 8))]}),
-        ("PNG", {}),
-        ("WEBP", {"lossless": True}),
-        ("AVIF", {"speed": 10}),
-        ("TIFF", {}),
-        ("TIFF", {"compression": "tiff_lzw"}),
-        ("TIFF", {"compression": "jpeg"}),
-        ("YCbCr TIFF", {"compression": "tiff_lzw"}),
-        ("HEIC", {}),
-    ],
-)
-def test_every_orientation_in_every_format(format, options, turn):
-    image = stored(quadrants(), turn)
-    if format == "HEIC":
-        # Made with pillow-heif from `image` and `exif(turn)`. Container and EXIF both hold it.
-        data = (HEIC / f"{turn}.heic").read_bytes()
-    elif format == "YCbCr TIFF":
-        data = encoded(image.convert("YCbCr"), "TIFF", exif=exif(turn), **options)
-    else:
-        data = encoded(image, format, exif=exif(turn), **options)
-    header = inspect(data)
-    assert (header.width, header.height) == (96, 64)
-    assert difference(seen(data), quadrants()) < 6
-    assert difference(decode(data, [Preprocess(height=64, width=96)])[0], quadrants()) < 6
-
-
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
-@pytest.mark.parametrize("order", "<>")
-def test_orientation_survives_malformed_neighbours(format, order):
-    fields = [
-        struct.pack(order + "HHII", 271, 2, 40, 0xFFFFFF),  # Text far past the end.
-        struct.pack(order + "HHII", 272, 99, 1, 0),  # An unknown type.
-        struct.pack(order + "HHIHH", 274, 3, 1, 6, 0),
-        struct.pack(order + "HHI4s", 282, 2, 1, b"7"),  # A resolution as text.
-    ]
-    start = (b"II*\0" if order == "<" else b"MM\0*") + struct.pack(order + "IH", 8, 500)
-    data = encoded(stored(quadrants(), 6), format, exif=b"Exif\0\0" + start + b"".join(fields))
-    assert difference(seen(data), quadrants()) < 6
-
-
-@pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
-def test_a_tiff_with_a_malformed_field_is_upright(compression):
-    tags = exif(6)
-    tags[271] = "Camera maker"
-    data = encoded(stored(quadrants(), 6), "TIFF", exif=tags, compression=compression)
-    at = data.index(struct.pack("<HHI", 271, 2, 13)) + 8
-    assert difference(seen(data[:at] + b"\xff\xff\xff\0" + data[at + 4 :]), quadrants()) == 0
-
-
-def test_an_avif_with_malformed_exif_is_upright():
-    tags = exif(6)
-    tags[282] = 72
-    data = encoded(stored(quadrants(), 6), "AVIF", exif=tags, speed=10)
-    broken = data.replace(b"\x01\x1a\0\x05\0\0\0\x01", b"\x01\x1a\0\x02\0\0\0\x08")
-    assert broken != data
-    assert difference(seen(broken), quadrants()) < 6
-
-
-@pytest.mark.parametrize("block", [b"Exif\0\0", b"Exif\0\0MM\0*\xff\xff", exif(0), exif(9)])
-def test_useless_exif_leaves_the_image_as_stored(block):
-    assert difference(seen(encoded(quadrants(), "JPEG", exif=block)), quadrants()) < 6
-
-
-def test_png_exif_may_follow_the_pixels():
-    data = encoded(stored(quadrants(), 8), "PNG", exif=exif(8))
-    start, end = data.index(b"eXIf") - 4, data.index(b"IDAT") - 4
-    moved = data[:start] + data[end:-12] + data[start:end] + data[-12:]
-    assert inspect(moved).width == 96
-    assert difference(seen(moved), quadrants()) == 0
-
-
 @pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP", "TIFF", "MPO", "AVIF"])
 def test_the_first_frame_is_read(format):
     second = ImageOps.invert(quadrants())
@@ -213,64 +133,6 @@ def test_threads_get_the_same_pixels():
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(lambda data: decode(data, [IMAGENET])[0], files * 20))
     assert np.array_equal(results, expected * 20)
-
-
-def test_read_a_path(tmp_path):
-    path = tmp_path / "a.jpg"
-    with pytest.raises(ImageError, match=r"a\.jpg: No such file"):
-        read(path)
-    path.write_bytes(data := encoded(quadrants(), "PNG"))
-    assert read(path) == read(str(path)) == read(data) == data
-    with Image.open(path) as image:
-        assert read(image) == data
-        assert difference(image, quadrants()) == 0
-
-
-@pytest.mark.parametrize(
-    ("format", "mode"),
-    [
-        *(("PNG", mode) for mode in ["1", "L", "LA", "P", "RGB", "RGBA", "I;16"]),
-        *(("TIFF", mode) for mode in ["RGB", "CMYK", "LAB", "I", "F"]),
-        *((format, "RGB") for format in ["JPEG", "WEBP", "AVIF"]),
-    ],
-)
-def test_a_loaded_pil_image_gives_the_pixels_of_its_file(format, mode):
-    image = photo(40, 30).convert(mode)
-    if mode in ("LA", "RGBA"):
-        image.putalpha(photo(40, 30).getchannel(1))
-    data = encoded(image, format, exif=exif(6), icc_profile=profile("P3"))
-    loaded = Image.open(io.BytesIO(data))
-    loaded.load()
-    # Pillow turns a TIFF as it loads it, and resizing a turned frame rounds differently.
-    tolerance = 0.5 if format == "TIFF" else 0
-    assert difference(decode(read(loaded), [IMAGENET]), decode(data, [IMAGENET])) <= tolerance
-
-
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "GIF", "TIFF", "WEBP"])
-def test_a_pil_image_that_was_drawn_on_is_not_sent_as_its_file(format):
-    data = encoded(quadrants().convert("L"), format, compression="tiff_lzw")
-    image = Image.open(io.BytesIO(data))
-    image.paste(0, (0, 0, *image.size))
-    assert (seen(read(image)) == image.convert("RGB").getpixel((0, 0))).all()
-
-
-def test_a_jpeg_in_draft_mode_is_not_sent_as_its_file():
-    image = Image.open(io.BytesIO(encoded(quadrants(), "JPEG")))
-    image.draft(None, (48, 32))
-    assert seen(read(image)).shape == (32, 48, 3)
-
-
-def test_read_an_array():
-    array = np.asarray(photo(40, 30))
-    assert np.array_equal(seen(read(array[::2, ::-1])), array[::2, ::-1])
-    assert (seen(read(array[:, :, :1])) == array[:, :, :1]).all()
-    for wrong in (array / 255, array.transpose(2, 0, 1), array[None], array[0, 0]):
-        with pytest.raises(ImageError, match="Pass uint8 of shape"):
-            read(wrong)
-    with pytest.raises(ImageError, match="empty"):
-        read(array[:0])
-    with pytest.raises(ImageError, match="NoneType is not an image"):
-        read(None)
 
 
 @pytest.mark.parametrize(

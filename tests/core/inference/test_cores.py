@@ -32,9 +32,12 @@ def test_parallel_map_keeps_the_order_when_a_later_item_finishes_first():
     second_done = threading.Event()
 
     def work(item):
-        return second_done.wait(10) if item == 0 else second_done.set()
+        if item == "first":
+            assert second_done.wait(10)
+        second_done.set()
+        return item
 
-    assert list(parallel_map(work, [0, 1], workers=2)) == [True, None]
+    assert list(parallel_map(work, ["first", "second"], workers=2)) == ["first", "second"]
 
 
 def test_parallel_map_reads_only_a_few_items_ahead():

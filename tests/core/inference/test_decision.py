@@ -119,7 +119,8 @@ def test_the_second_look_can_raise_hardness_but_not_lower_it(model):
     assert (raised.reason, raised.hardness) == ("uncertain", pytest.approx(0.8))
     assert (kept.reason, kept.hardness) == (None, pytest.approx(0.4))
     answer = raised.answer("model", policy(model, 0.5))
-    assert (answer.label, answer.confidence, answer.top, answer.route) == (None, None, [], None)
+    assert answer.label is answer.confidence is answer.route is None
+    assert answer.top == []
 
 
 @pytest.mark.parametrize("amount", [np.nan, np.inf, -np.inf])

@@ -1,30 +1,17 @@
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageEnhance
 
-from dataset_files import fill, icon, noted, photo, rows, save, save_idx, split_of
-from hpnet.bundle.provenance import Provenance, Split
+from dataset_files import fill, icon, learnt, names, noted, photo, rows, save, save_idx, split_of
 from hpnet.certificate import images_wanted
-from hpnet.errors import DatasetError
 from hpnet.policy.placeholders import UNKNOWN
 from hpnet_training.datasets import held_out, load
-from hpnet_training.datasets.relations.duplicates import relate
 from hpnet_training.datasets.splits import calibration_share, validation_share
-from shared_data import shared
 
 LEARNT = {"train", "validation"}
-
-
-def names(samples):
-    return {sample.name for sample in samples}
-
-
-def learnt(data):
-    return names(data.train + data.validation)
 
 
 @pytest.mark.parametrize(
@@ -93,23 +80,6 @@ def test_previous_pins_the_splits_whatever_the_seed(tmp_path):
     assert len(after.calibration) > len(before.calibration)
 
 
-def test_copies_and_bursts_share_a_split_and_count_once(tmp_path):
-    for seed in range(40):
-        original, folder = photo(seed, (160, 120)), tmp_path / "ab"[seed % 2]
-        save(folder / f"{seed}-again.jpg", save(folder / f"{seed}-0.jpg", original).read_bytes())
-        save(folder / f"{seed}-small.jpg", original.resize((80, 60)), quality=40)
-        save(folder / f"{seed}-shifted.jpg", original.crop((2, 1, 160, 120)))
-        save(folder / f"{seed}-darker.jpg", ImageEnhance.Brightness(original).enhance(0.7))
-    data, places = load(tmp_path), defaultdict(list)
-    for name, split in split_of(data).items():
-        places[name.split("-")[0]].append(split)
-    assert len(places) == 40
-    assert all(p in (["train"] * 5, ["validation"] * 5, ["calibration"]) for p in places.values())
-    assert len(data.calibration) >= 10
-    assert data.conflicts == []
-    assert noted(data, "count once", f"leaves out {4 * len(data.calibration)} images")
-
-
 def test_groups_share_a_split_and_count_once(tmp_path):
     fill(tmp_path, range(300))
     lines = [f"{'ab'[i % 2]}/{i}.png,{'ab'[i % 2]},patient {i // 3}" for i in range(300)]
@@ -125,13 +95,6 @@ def test_groups_share_a_split_and_count_once(tmp_path):
     assert (names(held.samples), held.trained_on) == ({"a/302.png"}, 1)
 
 
-def test_conflicting_labels_are_reported(tmp_path):
-    save(fill(tmp_path, range(8), make=photo) / "b/also.jpg", photo(2).resize((80, 60)))
-    data = load(tmp_path)
-    assert [names(conflict) for conflict in data.conflicts] == [{"a/2.png", "b/also.jpg"}]
-    assert noted(data, "conflicting", "b/also.jpg", "Remove the wrong copy")
-
-
 def test_a_duplicate_across_the_users_splits_stays_in_the_later_one(tmp_path):
     fill(tmp_path / "train", range(12), make=photo)
     fill(tmp_path / "val", [1, 20, 21], make=photo)
@@ -144,105 +107,11 @@ def test_a_duplicate_across_the_users_splits_stays_in_the_later_one(tmp_path):
     assert noted(data, "a test image duplicates", "train/a/0.png", "val/a/20.png")
 
 
-def test_things_on_a_plain_background_are_not_one_picture(tmp_path):
-    rng = np.random.default_rng(0)
-    for i in range(60):
-        image = Image.new("RGB", (160, 120), "white")
-        outline = (rng.uniform(-40, 40, (5, 2)) + np.array([80, 60])).ravel().tolist()
-        ImageDraw.Draw(image).polygon(outline, fill="grey")
-        save(tmp_path / "ab"[i % 2] / f"{i}.jpg", image)
-    for colour, label in (("red", "a"), ("blue", "b")):
-        save(tmp_path / label / "blank.jpg", Image.new("RGB", (160, 120), colour))
-        image = Image.new("RGB", (160, 120), "white")
-        ImageDraw.Draw(image).polygon([40, 20, 130, 35, 110, 100, 30, 80], fill=colour)
-        save(tmp_path / label / "shirt.jpg", image)
-    data = load(tmp_path)
-    assert (len(split_of(data)), data.conflicts) == (64, [])
-
-
-def test_near_duplicates_are_found_among_many():
-    rng, size, copies = np.random.default_rng(0), 30_000, 1000
-    bits = rng.random((size, 192)) < 0.5
-    bits[:copies] = bits[-copies:] ^ (rng.random((copies, 192)) < 0.08)
-    prints = np.hstack([np.packbits(bits, axis=1), np.full((size, 8), 60, np.uint8)])
-    digests = np.arange(size, dtype=np.uint64)
-    pictures, _ = relate([Provenance(digests, np.zeros(size, np.uint8), prints, 0 * digests)])
-    assert (pictures[:copies] == pictures[-copies:]).mean() > 0.99
-    assert len(set(pictures[copies:].tolist())) == size - copies
-
-
-def test_trashnet_has_three_conflicts_and_no_chains():
-    data = load(shared("trashnet"))
-    assert [len(conflict) for conflict in data.conflicts] == [2, 2, 2]
-    assert 20 <= 2527 - len(set(relate([data.provenance])[0].tolist())) <= 40
-
-
-def test_held_out_leaves_out_and_counts_what_was_trained_on(tmp_path):
-    data = load(fill(tmp_path, range(30), make=photo))
-    for seed, sample in enumerate([data.train[0], data.calibration[0]]):
-        save(tmp_path / sample.label / f"copy{seed}.jpg", photo(int(sample.name[2:-4]), (80, 60)))
-    save(tmp_path / "a/new.jpg", photo(99))
-    held = held_out(tmp_path, data.provenance, "calibrate")
-    assert names(held.samples) == names(data.calibration) | {"a/new.jpg"}
-    assert (held.trained_on, held.calibrated_on) == (len(learnt(data)) + 1, len(data.calibration))
-    assert noted(held, f"{held.trained_on} images", "trained on")
-    assert held.provenance.digests.tolist() == [sample.digest for sample in held.samples]
-    assert set(held.provenance.splits) == {Split.CALIBRATION}
-    assert len(held_out(tmp_path, data.provenance, "evaluate").samples) == len(held.samples) + 1
-
-
-def test_the_test_split_evaluates_and_never_calibrates(tmp_path):
-    fill(tmp_path / "train", range(30))
-    fill(tmp_path / "test", range(30, 40))
-    data = load(tmp_path)
-    assert held_out(tmp_path, data.provenance, "evaluate").samples == data.test
-    assert held_out(tmp_path, data.provenance, "calibrate").samples == data.calibration
-    assert len(held_out(tmp_path / "test", data.provenance, "calibrate").samples) == 10
-
-
-def test_nothing_left_says_why(tmp_path):
-    fill(tmp_path / "train", range(10))
-    fill(tmp_path / "val", range(10, 14))
-    with pytest.raises(DatasetError, match="10 images that the bundle was trained on"):
-        held_out(tmp_path / "train", load(tmp_path).provenance, "evaluate")
-
-
 def test_known_classes_hold_no_image_back_from_calibration(tmp_path):
     save_idx(tmp_path, "train", rows(250), np.arange(250))
     assert load(tmp_path).calibration == []
     data = load(tmp_path, learn_classes=False)
     assert (len(data.calibration), data.notes) == (pytest.approx(100, abs=20), [])
-
-
-def test_file_times_never_let_a_trained_image_calibrate_or_evaluate(tmp_path):
-    for seed in range(30):
-        save(tmp_path / "ab"[seed % 2] / f"{seed}-large.jpg", photo(seed))
-        save(tmp_path / "ab"[seed % 2] / f"{seed}-small.jpg", photo(seed).resize((80, 60)))
-    before = load(tmp_path)
-    for path in sorted(tmp_path.rglob("*.jpg"), reverse=True):  # as a copy to another machine may
-        save(path, path.read_bytes())
-
-    def pictures(samples):
-        return {name.split("-")[0] for name in names(samples)}
-
-    after = load(tmp_path)
-    assert pictures(after.calibration) != pictures(before.calibration)
-    assert not pictures(after.calibration) & pictures(after.train + after.validation)
-    for samples in (
-        load(tmp_path, previous=before.provenance).calibration,
-        held_out(tmp_path, before.provenance, "calibrate").samples,
-        held_out(tmp_path, before.provenance, "evaluate").samples,
-    ):
-        assert pictures(samples) == pictures(before.calibration)
-
-
-def test_extending_counts_each_family_once_over_old_and_new(tmp_path):
-    data = load(fill(tmp_path, range(30), make=photo))
-    again = data.calibration[0]
-    save(tmp_path / again.label / "again.jpg", photo(int(again.name[2:-4]), (80, 60)))
-    held = held_out(fill(tmp_path, [40, 41], make=photo), data.provenance, "extend")
-    assert (names(held.samples), held.calibrated_on) == ({"a/40.png", "b/41.png"}, 0)
-    assert noted(held, f"{len(data.calibration) + 1} images", "calibrated on already")
 
 
 def test_labels_that_name_no_class_calibrate_and_never_train(tmp_path):

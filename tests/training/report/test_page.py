@@ -176,7 +176,8 @@ def test_histograms_put_each_image_on_its_side(model, evaluated, report, thresho
         counts.append(sum(count for _, count in bars))
         left.append(sum(count for x, count in bars if x < cut))
     figures = evaluation.figures()
-    assert counts == [6, 5]
+    right, wrong = 6, 5
+    assert counts == [right, wrong]
     assert left == [figures.accepted - figures.errors, figures.errors]
 
 

@@ -7,18 +7,29 @@ from hpnet_training.wrapping.descriptions import find_aliases, read_labels, read
 def test_labels_as_people_save_them(tmp_path):
     path = tmp_path / "labels.txt"
     path.write_bytes("\ufeffn01\xa0tench \r\nn02 cafe\u0301\r\n\r\n".encode())
-    classes = read_labels(path)
-    assert classes == ("n01 tench", "n02 café")
-    assert find_aliases(("n02",), classes, path)["n02"] == "n02 café"
-    assert find_aliases(("1",), classes, path)["1"] == "n02 café"
+    assert read_labels(path) == ("n01 tench", "n02 café")
+
+
+@pytest.mark.parametrize("alias", ["n02", "1"], ids=["first word", "number"])
+def test_a_class_is_found_by_an_alias(tmp_path, alias):
+    assert find_aliases((alias,), ("n01 tench", "n02 café"), tmp_path)[alias] == "n02 café"
+
+
+def test_a_class_that_the_labels_lack_is_named(tmp_path):
     with pytest.raises(TrainingError, match="'cod'"):
-        find_aliases(("cod",), classes, path)
-    path.write_text("crane\n\ncat\0\ncrane")
+        find_aliases(("cod",), ("n01 tench", "n02 café"), tmp_path)
+
+
+def test_a_name_that_occurs_twice_gets_its_numbers(tmp_path):
+    (path := tmp_path / "labels.txt").write_text("crane\n\ncat\0\ncrane")
     assert read_labels(path) == ("crane (0)", "cat", "crane (2)")
-    for content, cause in [(b"\n", "names no class"), (b"\xe9\nb", "UTF-8")]:
-        path.write_bytes(content)
-        with pytest.raises(DatasetError, match=cause):
-            read_labels(path)
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"\n", "names no class"), (b"\xe9\nb", "UTF-8")])
+def test_unreadable_labels_get_their_cause(tmp_path, content, cause):
+    (path := tmp_path / "labels.txt").write_bytes(content)
+    with pytest.raises(DatasetError, match=cause):
+        read_labels(path)
 
 
 @pytest.mark.parametrize(

@@ -171,3 +171,20 @@ def test_turned_and_mirrored_copies_are_known_by_content(tmp_path):
         for k, copy in enumerate(copies):
             save(tmp_path / "ab"[seed % 2] / f"{8 * seed + k}.jpg", copy)
     assert families(load(tmp_path)) == 10
+
+
+def test_earlier_splits_keep_trained_images_in_training_when_a_clue_starts_to_count(tmp_path):
+    def add(groups):
+        for g in groups:
+            for k in range(EACH):
+                save(tmp_path / "ab"[g % 2] / f"s{g}/{k}.png", icon(EACH * g + k), "PNG")
+
+    too_few = 14
+    add(range(too_few))
+    before = load(tmp_path)
+    add(range(too_few, GROUPS))
+    after = load(tmp_path, previous=before.provenance)
+    assert not noted(before, "groups, going by")
+    assert noted(after, f"form {GROUPS} groups")
+    assert set(before.train) <= set(after.train)
+    assert not set(before.validation) & set(after.calibration)
