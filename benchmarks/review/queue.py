@@ -17,13 +17,13 @@ from pathlib import Path
 import httpx2
 import numpy as np
 import sqlalchemy as sa
-from hpnet_service.review.store import Store
 
 from benchmarks.serving import servers
 from hpnet_service.review import leases
 from hpnet_service.review.documents import LeasedChoice
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
+from hpnet_service.storage.queue import Queue
 from tests import toy
 from tests.postgres import Postgres
 
@@ -79,12 +79,12 @@ def print_plans(folder, url):
     """Of every statement that a claim and a label run."""
     settings = Settings(data_dir=folder, database_url=url)
     with closing(Database(settings)) as database:
-        store, ran = Store(database, settings), []
+        queue, ran = Queue(database, settings), []
         sa.event.listen(
             database.engine, "before_cursor_execute", lambda *call: ran.append(call[2:4])
         )
-        claim = leases.claim(store, "plans")
-        leases.label(store, claim.id, "plans", LeasedChoice(lease=claim.lease, label=CLASSES[0]))
+        claim = leases.claim(queue, "plans")
+        leases.label(queue, claim.id, "plans", LeasedChoice(lease=claim.lease, label=CLASSES[0]))
         explain = "EXPLAIN QUERY PLAN" if database.sqlite else "EXPLAIN"
         with database.read() as connection:
             for statement, values in [each for each in ran if "WHERE" in each[0]]:
