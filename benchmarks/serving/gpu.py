@@ -31,7 +31,7 @@ from hpnet.inference.networks import Networks
 from hpnet.inference.runtime import FIXED_BATCHES, served_on
 from hpnet.policy.resolving import rejects
 from hpnet.policy.routing import choose
-from hpnet_service.instance import GPU_LANES
+from hpnet_service.classify.scheduler import GPU_LANES
 from hpnet_training import datasets
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.calibrate import for_validation

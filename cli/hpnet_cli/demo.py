@@ -17,10 +17,10 @@ def demo(
     exit_after: Annotated[bool, Option("--exit", help="Stop after the samples.")] = False,
 ) -> None:
     """Serve the starter bundle, send it samples, and say what to try next."""
-    from hpnet_service.http.auth import TOKEN_FILE, admin_token
     from hpnet_service.models.catalogue import starter
     from hpnet_service.process.server import PortTaken, running
     from hpnet_service.settings import Settings
+    from hpnet_service.storage.token import TOKEN_FILE, admin_token
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:

@@ -1,12 +1,13 @@
 """The documents that the server sends and `Client` reads, apart from `Answer`."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from hpnet.answers import Answer
 from hpnet.policy.intent import Intent
+from hpnet.policy.resolving import Policy
 
 PROBLEM_TYPE = "urn:hpnet:error:"
 MAX_BATCH = 256
@@ -56,7 +57,7 @@ class PolicyState(BaseModel):
 
 
 class PolicyEntry(BaseModel):
-    """One change of policy or model."""
+    """One change of policy or model. Those of database revision 0002 lack the last three fields."""
 
     version: int
     at: datetime
@@ -66,6 +67,14 @@ class PolicyEntry(BaseModel):
     bundle: str = Field(description="A name in the models folder, or a path.")
     intent: Intent
     threshold: float = Field(description="As resolved by the replica that made the change.")
+    precision: str | None = Field(None, description="Of the replica that made the change.")
+    resolved: dict[str, Policy] = Field({}, description="For each precision that has served it.")
+    pinned: Intent | None = Field(None, description="What admins have set, and no start loosens.")
+
+    @field_validator("at")
+    @classmethod
+    def _in_utc(cls, at: datetime) -> datetime:
+        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)  # SQLite keeps no zone
 
 
 class RouteInfo(BaseModel):

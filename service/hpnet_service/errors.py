@@ -1,12 +1,10 @@
-"""The service's own errors, and how any error becomes a response."""
+"""The service's own errors, and how any error is described to a client."""
 
-import json
 from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
 
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
 
 from hpnet.errors import HpnetError, Uncertifiable
 from hpnet.schemas import PROBLEM_TYPE, Problem
@@ -68,7 +66,6 @@ class Overloaded(Unavailable):
         self.limit = limit
 
 
-_HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 _TITLES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -101,12 +98,3 @@ def describe(error: Exception) -> Problem:
         detail=detail.encode(errors="replace").decode(),
         reachable=error.reachable if isinstance(error, Uncertifiable) else None,
     )
-
-
-def respond(error: Exception, path: str) -> Response:
-    problem = describe(error)
-    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
-    if path.startswith("/v2"):  # the Open Inference Protocol has its own form
-        body = json.dumps({"error": problem.detail})
-        return Response(body, problem.status, headers, "application/json")
-    return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)

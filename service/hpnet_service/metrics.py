@@ -1,20 +1,12 @@
 """What Prometheus sees. docs/api.md lists every metric."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    generate_latest,
-    multiprocess,
-    values,
-)
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
 
 from hpnet.answers import Reason
 from hpnet.inference.decision import Decision
@@ -35,12 +27,8 @@ class Metrics:
         """Processes with the same `shared_dir` report their totals together."""
         self._registry = self._exposed = CollectorRegistry()
         if shared_dir:
-            # The library chooses on import, which is before the number of workers is known.
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(shared_dir)
-            pid = os.getpid()  # by default it asks the kernel again at every count
-            values.ValueClass = values.MultiProcessValue(lambda: pid)  # type: ignore[no-untyped-call]
             self._exposed = CollectorRegistry()
-            multiprocess.MultiProcessCollector(self._exposed)  # type: ignore[no-untyped-call]
+            MultiProcessCollector(self._exposed, shared_dir)  # type: ignore[no-untyped-call]
 
         counter, gauge, histogram = self.counter, self.gauge, self.histogram
         self._requests = counter("requests", "HTTP requests.", "handler", "code")

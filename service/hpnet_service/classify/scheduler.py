@@ -13,15 +13,23 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Self
 
 from hpnet import images
 from hpnet.errors import ImageError
+from hpnet.inference.cores import usable_cores
 from hpnet.inference.decision import Decision
 from hpnet.inference.networks import Views
+from hpnet.inference.runtime import Device
 from hpnet_service.errors import ClientGone, Overloaded
 from hpnet_service.metrics import Metrics
 from hpnet_service.models.active import ActiveModel
+from hpnet_service.models.workers import Workers
+from hpnet_service.settings import Settings
 
+GPU_LANES = 2
+"""While one batch is on the GPU, the other's inputs are stacked or its outputs are read."""
+_PIXELS = 48_000_000
 _BATCH_BYTES = 512 * 1024
 """Large files take long to decode, so they spread over the threads instead of sharing one."""
 _SMALL_FILE = 128 * 1024
@@ -73,6 +81,17 @@ class Capacity:
     queue: int
     wait_seconds: float
     pixels: int
+
+    @classmethod
+    def of(cls, settings: Settings, workers: Workers, device: Device) -> Self:
+        cores = workers.share(usable_cores())
+        return cls(
+            threads=cores + GPU_LANES if device == "cuda" else cores,
+            lanes=GPU_LANES if device == "cuda" else cores,
+            queue=workers.share(settings.max_queue),
+            wait_seconds=settings.max_wait_seconds,
+            pixels=workers.share(_PIXELS),
+        )
 
 
 class Scheduler:

@@ -1,10 +1,11 @@
-"""What a route can ask for: the service, and a caller with a role."""
+"""What a route can ask for: the instance, and a caller with a role."""
 
 import re
-from collections.abc import Awaitable, Callable
-from typing import Annotated
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Annotated, Any, get_type_hints
 
-from fastapi import Depends, Request, Security
+from fastapi import Depends, Request, Response, Security
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import AfterValidator
 
@@ -20,8 +21,17 @@ OPTIONAL_KEY: dict[str, object] = {"security": [{}, {"token": []}]}
 """For the OpenAPI entry of a route that needs a key only where keys are configured."""
 
 
+class PlainRoute(APIRoute):
+    """Calls an endpoint of the form `(request) -> Response` without looking for its dependencies,
+    which would add 10% to the CPU time of a 28x28 image."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        plain = get_type_hints(self.endpoint) == {"request": Request, "return": Response}
+        return self.endpoint if plain and not self.dependencies else super().get_route_handler()
+
+
 def instance_of(request: Request) -> Instance:
-    instance: Instance = request.scope["hpnet.service"]
+    instance: Instance = request.app.state.instance
     return instance
 
 
@@ -32,7 +42,7 @@ async def _instance(request: Request) -> Instance:  # async, or FastAPI would us
 def holder_of(role: Role) -> Callable[..., Awaitable[Principal]]:
     async def check(request: Request, _: Annotated[object, Security(_bearer)]) -> Principal:
         token = request.headers.get("authorization")
-        principal = await instance_of(request).access.require(role, token)
+        principal: Principal = await request.app.state.access.require(role, token)
         if role == Role.ADMIN:  # here, since no admin route can do without this check
             await refuse_undeclared(request)
         return principal
@@ -41,7 +51,8 @@ def holder_of(role: Role) -> Callable[..., Awaitable[Principal]]:
 
 
 async def application(request: Request) -> None:
-    await instance_of(request).check_key(request)
+    if not (access := request.app.state.access).open:
+        await access.require(Role.APPLICATION, request.headers.get("authorization"))
 
 
 async def _queue(request: Request) -> Queue:

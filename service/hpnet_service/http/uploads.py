@@ -1,15 +1,18 @@
 """From a request's body to the images in it: raw bytes, multipart files or base64 in JSON."""
 
 import base64
+import math
 import re
-from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from python_multipart.multipart import MultipartParser, parse_options_header
+from python_multipart.multipart import Field as FormField
+from python_multipart.multipart import File, FormParser, parse_options_header
 
 from hpnet.errors import ImageError
 from hpnet.schemas import MAX_BATCH, PRINTABLE
+from hpnet_service.classify.pipeline import Upload
 from hpnet_service.errors import InvalidRequest, invalid
 
 MAX_REFERENCE = 256
@@ -17,16 +20,10 @@ Reference = Annotated[str, Field(max_length=MAX_REFERENCE, pattern=PRINTABLE)]
 
 _BOM = b"\xef\xbb\xbf"
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s{0,64}\{")
+_IN_MEMORY = {"MAX_MEMORY_FILE_SIZE": math.inf, "MAX_FIELD_SIZE": math.inf}
 _TOO_MANY = f"A request holds at most {MAX_BATCH} images. Send the rest in another."
 
 M = TypeVar("M", bound=BaseModel)
-
-
-@dataclass(slots=True)
-class Upload:
-    data: bytes | ImageError
-    """The file exactly as the client had it, or why it can't be unpacked."""
-    reference: str | None
 
 
 class EncodedImage(BaseModel):
@@ -42,12 +39,10 @@ class EncodedImages(BaseModel):
     images: list[str | EncodedImage] = Field(min_length=1, max_length=MAX_BATCH)
 
 
-def is_raw(body: bytes) -> bool:
-    """Told by content, since clients mislabel bodies. No image format starts like the others."""
-    return not (body.startswith((b"--", b"\r\n--")) or _JSON.match(body))
-
-
 def unpack(body: bytes, content_type: str, reference: str | None, many: bool) -> list[Upload]:
+    """The kind is told by content, since clients mislabel bodies. No image starts like a form."""
+    if reference is not None:
+        _check_reference(reference)
     if _JSON.match(body):
         given = parse(EncodedImages, body).images if many else [parse(EncodedImage, body)]
         return [
@@ -56,6 +51,10 @@ def unpack(body: bytes, content_type: str, reference: str | None, many: bool) ->
             else Upload(from_base64(each.image), each.reference or reference)
             for each in given
         ]
+    if not body.startswith((b"--", b"\r\n--")):
+        if many:
+            raise InvalidRequest('Send multipart files, or JSON {"images": [BASE64]}.')
+        return [Upload(body, reference)]
     uploads = _from_form(body, content_type, reference)
     if len(uploads) > 1 and not many:
         raise InvalidRequest(f"The form has {len(uploads)} files. Send several to /classify/batch.")
@@ -69,7 +68,7 @@ def parse(model: type[M], body: bytes) -> M:
         raise invalid(error.errors()) from None
 
 
-def check_reference(text: str) -> str:
+def _check_reference(text: str) -> str:
     if len(text) > MAX_REFERENCE or not re.fullmatch(PRINTABLE, text):
         raise InvalidRequest(
             f"A reference is text of at most {MAX_REFERENCE} characters, none a control character."
@@ -90,27 +89,35 @@ def from_base64(text: str) -> bytes | ImageError:
         return ImageError("The image is not valid base64.")
 
 
-@dataclass(slots=True)
-class _Part:
-    headers: list[tuple[bytearray, bytearray]]
-    chunks: list[bytes]
-
-    @property
-    def options(self) -> dict[bytes, bytes]:
-        found = (value for name, value in self.headers if name.lower() == b"content-disposition")
-        return parse_options_header(bytes(next(found, b"")))[1]
-
-
 def _from_form(body: bytes, content_type: str, reference: str | None) -> list[Upload]:
-    files, fields, references = [], [], []
-    for part in _parts(body, content_type):
-        options, data = part.options, b"".join(part.chunks)
-        if options.get(b"name") == b"reference" and not options.get(b"filename"):
-            references.append(check_reference(data.decode(errors="replace")))
-        elif b"filename" in options:
-            files.append(data)
+    """Starlette's parser would read a file without a name as text, and spool large ones to disk."""
+    files: list[bytes] = []
+    fields: list[bytes] = []
+    references: list[str] = []
+    ended: list[bool] = []
+
+    def take(part: File | FormField) -> None:
+        if len(files) + len(fields) + len(references) > 2 * MAX_BATCH:
+            raise InvalidRequest(_TOO_MANY)
+        if isinstance(part, File):
+            part.file_object.seek(0)
+            files.append(part.file_object.read())
+        elif part.field_name == b"reference":
+            references.append(_check_reference((part.value or b"").decode(errors="replace")))
         else:
-            fields.append(data)
+            fields.append(part.value or b"")
+
+    try:
+        boundary = parse_options_header(content_type)[1].get(b"boundary") or None
+        end = partial(ended.append, True)
+        FormParser("multipart/form-data", take, take, end, boundary, config=_IN_MEMORY).write(body)
+    except ValueError:
+        raise InvalidRequest(
+            "The multipart body is malformed, a part has no field name, or the Content-Type lacks "
+            "the boundary. Let the HTTP library set that header."
+        ) from None
+    if not ended:
+        raise InvalidRequest("The multipart body ends before its last boundary.")
     files = files or fields  # some clients give a file no name
     if not files:
         raise InvalidRequest("The form holds no file. With curl: -F image=@photo.jpg")
@@ -121,37 +128,3 @@ def _from_form(body: bytes, content_type: str, reference: str | None) -> list[Up
     return [
         Upload(data, references[i] if references else reference) for i, data in enumerate(files)
     ]
-
-
-def _parts(body: bytes, content_type: str) -> list[_Part]:
-    """In memory. Starlette's form parser would spool each photo to disk and read it back."""
-    parts: list[_Part] = []
-    ended = []
-
-    def begin() -> None:
-        if len(parts) > 2 * MAX_BATCH:
-            raise InvalidRequest(_TOO_MANY)
-        parts.append(_Part([], []))
-
-    try:
-        if not (boundary := parse_options_header(content_type)[1].get(b"boundary")):
-            raise ValueError("no boundary")
-        MultipartParser(
-            boundary,
-            {
-                "on_part_begin": begin,
-                "on_header_begin": lambda: parts[-1].headers.append((bytearray(), bytearray())),
-                "on_header_field": lambda data, i, j: parts[-1].headers[-1][0].extend(data[i:j]),
-                "on_header_value": lambda data, i, j: parts[-1].headers[-1][1].extend(data[i:j]),
-                "on_part_data": lambda data, i, j: parts[-1].chunks.append(data[i:j]),
-                "on_end": lambda: ended.append(True),
-            },
-        ).write(body)
-    except ValueError:
-        raise InvalidRequest(
-            "The multipart body is malformed, or its Content-Type lacks the boundary. Let the "
-            "HTTP library set that header."
-        ) from None
-    if not ended:
-        raise InvalidRequest("The multipart body ends before its last boundary.")
-    return parts

@@ -7,8 +7,7 @@ from typing import Literal, Self
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import Policy
-from hpnet.schemas import AlarmNotice, ModelInfo, PolicyState, RouteInfo
-from hpnet_service.models.history import Entry
+from hpnet.schemas import AlarmNotice, ModelInfo, PolicyEntry, PolicyState, RouteInfo
 
 _ALARM = (
     "Audits show more errors among accepted images than were promised. Don't rely on the promise "
@@ -26,10 +25,10 @@ class ActiveModel:
     version: int
 
     @classmethod
-    def of(cls, entry: Entry, model: Model) -> Self:
+    def of(cls, entry: PolicyEntry, model: Model) -> Self:
         return cls(model, entry.resolved[model.networks.precision], entry.version)
 
-    def matches(self, entry: Entry) -> bool:
+    def matches(self, entry: PolicyEntry) -> bool:
         """The version alone can't tell: a database restored from a backup gives it out again."""
         theirs = entry.version, entry.model, entry.resolved.get(self.model.networks.precision)
         return theirs == (self.version, self.model.bundle.id, self.policy)
@@ -49,9 +48,9 @@ class ActiveModel:
 
     def entry(
         self, action: Literal["start", "policy", "model"], who: str, bundle: str, pinned: Intent
-    ) -> Entry:
+    ) -> PolicyEntry:
         precision = self.model.networks.precision
-        return Entry(
+        return PolicyEntry(
             version=self.version,
             at=datetime.now(UTC),
             who=who,

@@ -9,7 +9,8 @@ from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import Policy
 from hpnet.policy.routing import choose
-from hpnet_service.models.history import Entry, History
+from hpnet.schemas import PolicyEntry
+from hpnet_service.models.history import History
 
 
 def policy_for(history: History, model: Model, intent: Intent) -> Policy:
@@ -22,7 +23,7 @@ def policy_for(history: History, model: Model, intent: Intent) -> Policy:
     return model.resolve(intent)
 
 
-def resolved(history: History, entry: Entry, model: Model) -> Entry:
+def resolved(history: History, entry: PolicyEntry, model: Model) -> PolicyEntry:
     """The entry with a policy for the precision that runs here. Only the first to ask writes."""
     precision = model.networks.precision
     if precision in entry.resolved:
@@ -30,7 +31,7 @@ def resolved(history: History, entry: Entry, model: Model) -> Entry:
     return history.add_resolved(entry, precision, policy_for(history, model, entry.intent))
 
 
-def _from_threshold(entry: Entry, model: Model) -> Policy | None:
+def _from_threshold(entry: PolicyEntry, model: Model) -> Policy | None:
     """The policy of an entry of revision 0002, if its threshold came from the records in use."""
     if entry.precision is not None:
         return None

@@ -4,26 +4,22 @@ from collections.abc import Callable, Sequence
 
 from hpnet.policy.intent import GOALS, Intent
 from hpnet.policy.resolving import Policy, percent
-from hpnet_service.models.history import Entry
+from hpnet.schemas import PolicyEntry
 
 
-def pinned(history: Sequence[Entry]) -> Intent:
+def pinned(entries: Sequence[PolicyEntry]) -> Intent:
     """What admins have set for a model, from that model's entries, newest first."""
-    if history and history[0].pinned is not None:
-        return history[0].pinned
+    if entries and entries[0].pinned is not None:
+        return entries[0].pinned
     # Revision 0002 doesn't say which parts an admin gave. A budget of 1 is the default.
-    theirs = next((entry.intent for entry in history if entry.action != "start"), None)
+    theirs = next((entry.intent for entry in entries if entry.action != "start"), None)
     if theirs is None:
         return Intent()
-    present = history[0].intent
+    present = entries[0].intent
     kept = dict((_parts(theirs).items() & _parts(present).items()) - {("budget", 1)})
     if theirs.target_error and present.target_error and present.target_error < theirs.target_error:
         kept["target_error"] = theirs.target_error
     return Intent(**kept)
-
-
-def joined(pin: Intent, change: Intent) -> Intent:
-    return Intent(**_parts(released(pin, change)) | _parts(change))
 
 
 def released(pin: Intent, change: Intent) -> Intent:

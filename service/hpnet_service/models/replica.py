@@ -8,12 +8,12 @@ import time
 from hpnet.errors import HpnetError, PolicyError
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
-from hpnet.schemas import ModelInfo
-from hpnet_service.errors import DatabaseAway, StalePolicy
+from hpnet.schemas import ModelInfo, PolicyEntry
+from hpnet_service.errors import StalePolicy
 from hpnet_service.models import certificates, pins
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.catalogue import Catalogue
-from hpnet_service.models.history import Entry, History
+from hpnet_service.models.history import History
 from hpnet_service.models.workers import Workers
 
 _RETRY_SECONDS = 5
@@ -33,7 +33,7 @@ class Replica:
         self._asked_at = math.inf
         self._workers = workers
         self._lock = threading.Lock()
-        self._failed: Entry | None = None
+        self._failed: PolicyEntry | None = None
         self._retry_at = 0.0
 
     @property
@@ -56,8 +56,8 @@ class Replica:
         """Take up the latest entry. Whatever goes wrong, what is served goes on being served."""
         before, self._asked_at = self.active, time.monotonic()
         try:
-            entry = self._latest()
-        except DatabaseAway as error:
+            entry = self.history.latest()
+        except Exception as error:
             if self.database_up:
                 cause = error.__cause__ or error
                 log.error("The database is away; classification goes on: %s", cause)
@@ -70,24 +70,36 @@ class Replica:
         self.database_up = True
         self._take_up(entry, before)
 
-    def set_policy(self, change: Intent, who: str, if_match: str | None = None) -> ActiveModel:
-        if change == Intent():
-            raise PolicyError("Give one of threshold, target_error and reject_rate, or a budget.")
-        return self._commit(None, change, who, if_match)
-
-    def set_model(
-        self, name: str, change: Intent, who: str, if_match: str | None = None
+    def change(
+        self, change: Intent, who: str, if_match: str | None, name: str | None = None
     ) -> ActiveModel:
-        """Serve a bundle under the policy that it last had here, or else under its own."""
-        return self._commit(self.catalogue.load(self.catalogue.named(name)), change, who, if_match)
+        """With a `name`, serve that bundle, and change the policy that it last had here."""
+        if name is None and change == Intent():
+            raise PolicyError("Give one of threshold, target_error and reject_rate, or a budget.")
+        swap = None if name is None else self.catalogue.load(self.catalogue.named(name))
+        with self._lock:
+            while True:  # again if another replica wrote in between
+                latest = self.history.latest()
+                _check_match(if_match, latest)
+                model = swap or self._model_of(latest)
+                intent, pin = self._changed(model, change)
+                policy = certificates.policy_for(self.history, model, intent)
+                active = ActiveModel(model, policy, latest.version + 1)
+                bundle = self.catalogue.address(swap.bundle.path) if swap else latest.bundle
+                entry = active.entry("model" if swap else "policy", who, bundle, pin)
+                if self.history.append(entry):
+                    break
+            self._serve(active, entry)
+        self._workers.wait_for(active.version)
+        return active
 
     def preview_model(self, name: str, change: Intent) -> ModelInfo:
-        """Check a bundle as `set_model` would, and forecast its policy from validation records."""
+        """Check a bundle as `change` would, and forecast its policy from validation records."""
         model = self.catalogue.load(self.catalogue.named(name))
         intent, _ = self._changed(model, change)
         return self.active.preview_swap(model, intent)
 
-    def _take_up(self, entry: Entry, before: ActiveModel) -> None:
+    def _take_up(self, entry: PolicyEntry, before: ActiveModel) -> None:
         """`before` was served when the entry was read. If that has changed, the entry is stale."""
         with self._lock:
             if self.active is not before:
@@ -108,42 +120,18 @@ class Replica:
                 unforeseen = not isinstance(error, HpnetError)
                 log.error("Can't take up version %d: %s", entry.version, error, exc_info=unforeseen)
 
-    def _commit(
-        self, swap: Model | None, change: Intent, who: str, if_match: str | None
-    ) -> ActiveModel:
-        with self._lock:
-            while True:  # again if another replica wrote in between
-                latest = self._latest()
-                _check_match(if_match, latest)
-                model = swap or self._model_of(latest)
-                intent, pin = self._changed(model, change)
-                policy = certificates.policy_for(self.history, model, intent)
-                active = ActiveModel(model, policy, latest.version + 1)
-                bundle = self.catalogue.address(swap.bundle.path) if swap else latest.bundle
-                entry = active.entry("model" if swap else "policy", who, bundle, pin)
-                if self.history.append(entry):
-                    break
-            self._serve(active, entry)
-        self._workers.spread(active.version)
-        return active
-
     def _changed(self, model: Model, change: Intent) -> tuple[Intent, Intent]:
         """A model's intent after an admin's change, and all that admins have then set for it."""
         entries = self.history.entries(model=model.bundle.id)
         intent = entries[0].intent if entries else model.bundle.manifest.policy
-        return intent.updated(change), pins.joined(pins.pinned(entries), change)
+        return intent.updated(change), pins.pinned(entries).updated(change)
 
-    def _latest(self) -> Entry:
-        if (entry := self.history.latest()) is None:
-            raise DatabaseAway("The database has lost its policies. Restart the server.")
-        return entry
-
-    def _model_of(self, entry: Entry) -> Model:
+    def _model_of(self, entry: PolicyEntry) -> Model:
         if entry.model == self.active.model.bundle.id:
             return self.active.model
         return self.catalogue.load(self.catalogue.find(entry))
 
-    def _serve(self, active: ActiveModel, entry: Entry) -> None:
+    def _serve(self, active: ActiveModel, entry: PolicyEntry) -> None:
         self.active, self._failed = active, None
         self._workers.remember(entry)
         self._workers.report(active.version)
@@ -151,7 +139,7 @@ class Replica:
         log.info("The threshold is now %g.", active.policy.threshold, extra={"facts": facts})
 
 
-def _check_match(if_match: str | None, latest: Entry) -> None:
+def _check_match(if_match: str | None, latest: PolicyEntry) -> None:
     if if_match is None:
         return
     # Compressing proxies weaken ETags, and shells eat their quotes.

@@ -12,13 +12,14 @@ from hpnet.bundle.files import Bundle
 from hpnet.errors import PolicyError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
-from hpnet_service.http.auth import admin_token
+from hpnet.schemas import PolicyEntry
 from hpnet_service.models import certificates, pins
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.catalogue import STARTER, Catalogue, starter
-from hpnet_service.models.history import Entry, History, Start
+from hpnet_service.models.history import History
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
+from hpnet_service.storage.token import admin_token
 
 _MODEL_KEPT = "An admin swapped the model to %s, and it stays. To serve %s, add --override."
 _POLICY_KEPT = "Because of an admin's change, the policy stays at %s. For %s, add --override."
@@ -42,45 +43,46 @@ def start(settings: Settings) -> ActiveModel:
         return active
 
 
-def resume(settings: Settings, latest: Entry | None) -> ActiveModel:
+def resume(settings: Settings, entry: PolicyEntry | None) -> ActiveModel:
     """Load what is active, for a worker of a server that has already started."""
     catalogue = Catalogue(settings)
     with closing(Database(settings)) as database:
         history = History(database)
-        latest = latest or history.latest()
-        assert latest is not None
-        model = catalogue.load(catalogue.find(latest))
-        return ActiveModel.of(certificates.resolved(history, latest, model), model)
+        entry = entry or history.latest()
+        model = catalogue.load(catalogue.find(entry))
+        return ActiveModel.of(certificates.resolved(history, entry, model), model)
 
 
 def _settle(
     settings: Settings, history: History, catalogue: Catalogue, load: Callable[[Path], Model]
 ) -> ActiveModel | None:
     """None if another replica wrote in between."""
-    starts, entries = history.starts(), history.entries()
-    last, latest = next(iter(starts), None), next(iter(entries), None)
+    starts, entries, change = history.starts(), history.entries(), settings.change
+    latest = entries[0] if entries else None
+
+    # The model: the one named, unless an admin swapped it out after an earlier start named it.
     path = settings.bundle
     if path is None and (latest is None or latest.bundle == STARTER):
         path = starter()
-    asked = Start(Bundle.open(path).id if path else last.model if last else "", settings.change)
-    earlier = [s.change for s in starts if s.model == asked.model and not settings.override]
-    swapped = bool(earlier and (swap := _swap(entries)) and swap.model != asked.model)
-    if latest and (path is None or swapped):
-        path = catalogue.find(latest)
-    assert path is not None
+    named = Bundle.open(path).id if path else starts[0][0] if starts else ""
+    earlier = [given for model, given in starts if model == named and not settings.override]
+    swapped = bool(earlier) and _swapped_in(entries) not in (None, named)
+    if path is None or swapped:
+        path = catalogue.find(entries[0])
     model, address = load(path), catalogue.address(path)
 
+    # The policy: the model's last, changed by the arguments that are new, within what is pinned.
     own = [entry for entry in entries if entry.model == model.bundle.id]
     present = own[0].intent if own else model.bundle.manifest.policy
     pin, inherited = pins.pinned(own), Intent()
     if settings.override:
-        pin = pins.released(pin, asked.change)
+        pin = pins.released(pin, change)
     elif latest and latest.model != model.bundle.id:
         inherited = pins.pinned([entry for entry in entries if entry.model == latest.model])
-        pin = pins.joined(pin, pins.portable(inherited))
+        pin = pin.updated(pins.portable(inherited))
     # Replicas may have different arguments, and an admin who came later overruled them all.
     overruled = swapped or (pin.goals and pins.goal(pin) == pins.goal(present))
-    news = _news(asked.change, earlier if overruled else earlier[:1])
+    news = _news(change, earlier if overruled else earlier[:1])
     if swapped and settings.bundle:
         news = pins.portable(news)
     resolve = cache(partial(certificates.policy_for, history, model))
@@ -90,27 +92,28 @@ def _settle(
     except PolicyError as error:
         raise _refusal(error, path, pin) from None
 
+    # The record: a new entry only if something has changed.
     entry = None
     moved = settings.override and latest and latest.bundle != address
     if latest and not moved and (latest.model, latest.intent) == (model.bundle.id, intent):
         active = ActiveModel.of(certificates.resolved(history, latest, model), model)
     else:
         entry = active.entry("start", socket.gethostname(), address, pin)
-    if not history.append(entry, None if asked == last else asked):
+    if not history.append(entry, None if (named, change) in starts[:1] else (named, change)):
         return None
     if swapped and settings.bundle:
         log.warning(_MODEL_KEPT, address, settings.bundle)
-    if (wanted := present.updated(asked.change)) != intent:
+    if (wanted := present.updated(change)) != intent:
         log.warning(_POLICY_KEPT, pins.words(intent), pins.words(wanted))
     if inherited.threshold is not None:
         log.warning(_THRESHOLD_LEFT, inherited.threshold, address, pins.words(intent))
     return active
 
 
-def _swap(history: Sequence[Entry]) -> Entry | None:
-    """The admin's swap that brought in the active model, unless a start did."""
-    since = list(takewhile(lambda entry: entry.model == history[0].model, history))
-    return since[-1] if since and since[-1].action == "model" else None
+def _swapped_in(entries: Sequence[PolicyEntry]) -> str | None:
+    """The active model, if an admin's swap brought it in and not a start."""
+    since = list(takewhile(lambda entry: entry.model == entries[0].model, entries))
+    return since[-1].model if since and since[-1].action == "model" else None
 
 
 def _news(change: Intent, earlier: Sequence[Intent]) -> Intent:

@@ -1,13 +1,12 @@
 """The worker processes of one server, as each of them sees the rest."""
 
-import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hpnet_service.models.history import Entry
+from hpnet.schemas import PolicyEntry
 
 _PATIENCE_SECONDS = 10
 _SERVED = "served.json"
@@ -20,22 +19,17 @@ class Workers:
     index: int = 0
     versions: Any = field(default_factory=lambda: [0])
     """In shared memory: the policy version that each has dealt with, or 0 while it starts."""
-    bells: list[Any] = field(default_factory=lambda: [threading.Semaphore(0)])
     folder: Path | None = None
     """For their metrics, and the entry that they serve."""
 
-    @property
-    def count(self) -> int:
-        return len(self.bells)
-
     def share(self, total: int) -> int:
         """This process's part of something that all divide."""
-        return max(1, (total + self.index) // self.count)
+        return max(1, (total + self.index) // len(self.versions))
 
     def report(self, version: int) -> None:
         self.versions[self.index] = version
 
-    def remember(self, entry: Entry) -> None:
+    def remember(self, entry: PolicyEntry) -> None:
         """For a worker that replaces another, since the database may be away by then."""
         if self.folder:
             with suppress(OSError):  # a full disk must not stop a change of policy
@@ -43,22 +37,14 @@ class Workers:
                 draft.write_bytes(entry.model_dump_json().encode())
                 draft.replace(self.folder / _SERVED)
 
-    def recall(self) -> Entry | None:
+    def recall(self) -> PolicyEntry | None:
         """None until something has changed since the server started."""
         if self.folder and (file := self.folder / _SERVED).exists():
-            return Entry.model_validate_json(file.read_bytes())
+            return PolicyEntry.model_validate_json(file.read_bytes())
         return None
 
-    def sleep(self, seconds: float) -> None:
-        self.bells[self.index].acquire(timeout=seconds)
-
-    def wake(self) -> None:
-        for bell in self.bells:
-            bell.release()
-
-    def spread(self, version: int) -> None:
-        """Wait for all to take up a change, since the admin's next request may reach any."""
-        self.wake()
+    def wait_for(self, version: int) -> None:
+        """Until all have taken up a change, since the admin's next request may reach any."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while any(0 < seen < version for seen in self.versions) and time.monotonic() < deadline:
             time.sleep(0.005)

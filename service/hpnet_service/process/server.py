@@ -5,21 +5,21 @@ import logging
 import math
 import os
 import socket
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hpnet.inference.cores import usable_cores
 from hpnet_service import logs
 from hpnet_service.errors import StartError
-from hpnet_service.http.auth import TOKEN_FILE
-from hpnet_service.instance import Instance
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.startup import start
 from hpnet_service.models.workers import Workers
-from hpnet_service.process.supervisor import Supervisor
-from hpnet_service.process.worker import Worker
 from hpnet_service.settings import Settings
+from hpnet_service.storage.token import TOKEN_FILE
 
 _MILLISECONDS_A_THREAD = 1.0
 """A request holds the GIL for a fraction of this, so each such span of inference feeds a thread."""
@@ -35,7 +35,7 @@ class PortTaken(StartError):
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT."""
     logs.configure(settings.log_level)
-    with _listen(settings) as listener:
+    with _listen(settings) as listener, ExitStack() as stack:
         url, first = _url(listener), [start(settings)]
         workers = settings.workers or plan_workers(first[0], usable_cores())
         model, policy = first[0].model.bundle.path, first[0].policy
@@ -47,19 +47,31 @@ def serve(settings: Settings) -> None:
             log.info("The threshold is %.4g. %s", policy.threshold, policy.guarantee)
             log.info("Serving %s at %s", model, url, extra={"facts": facts})
 
-        gc.freeze()  # collections no longer walk the libraries, nor copy their pages after a fork
         if workers > 1:
-            Supervisor(settings, first.pop(), listener, workers).run(announce)
-        else:  # popped, so that a swap frees the first model
-            Worker(Instance(settings, first.pop(), Workers()), announce).run([listener])
+            # prometheus_client reads this as it is imported, which is why the imports come after.
+            folder = stack.enter_context(TemporaryDirectory(prefix="hpnet-workers-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        from hpnet_service.process.supervisor import supervise
+        from hpnet_service.process.worker import Worker
+
+        gc.freeze()  # collections skip the libraries, and so don't copy their pages after a fork
+        if workers == 1:  # popped, so that a swap frees the first model
+            Worker(settings, first.pop(), Workers(), announce).run([listener])
+            return
+        if sys.platform != "linux" or first[0].model.networks.device == "cuda":
+            first.clear()  # CUDA doesn't survive a fork
+        shared = first[0] if first else None
+        supervise(settings, shared, _multiply(listener, workers), Path(folder), announce)
 
 
 @contextmanager
 def running(settings: Settings) -> Iterator[str]:
     """Serve on a thread of this process for the length of the block, and give the URL."""
+    from hpnet_service.process.worker import Worker
+
     with _listen(settings) as listener:
         url, ready = _url(listener), threading.Event()
-        worker = Worker(Instance(settings, start(settings), Workers()), ready.set)
+        worker = Worker(settings, start(settings), Workers(), ready.set)
         thread = threading.Thread(target=worker.run, args=([listener],), daemon=True)
         thread.start()
         try:
@@ -84,17 +96,33 @@ def plan_workers(active: ActiveModel, cores: int) -> int:
 
 def _listen(settings: Settings) -> socket.socket:
     """Before the model loads, so that a taken port is reported at once."""
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server(
-            (settings.host, settings.port), family=family, dualstack_ipv6=settings.host == "::"
-        )
+        return _bind(settings.host, settings.port)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise PortTaken(
             f"Can't listen on {settings.host}:{settings.port}: {cause}. Choose another --port or "
             "--host."
         ) from None
+
+
+def _multiply(listener: socket.socket, count: int) -> list[socket.socket]:
+    """Linux spreads connections evenly over sockets of one port; on one socket, a worker hogs them.
+
+    The first socket was bound alone, which showed that no other server has the port.
+    """
+    if sys.platform != "linux":
+        return [listener.dup() for _ in range(count)]
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    host, port = listener.getsockname()[:2]
+    return [listener, *(_bind(host, port, shared=True) for _ in range(count - 1))]
+
+
+def _bind(host: str, port: int, shared: bool = False) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    return socket.create_server(
+        (host, port), family=family, reuse_port=shared, dualstack_ipv6=host == "::"
+    )
 
 
 def _url(listener: socket.socket) -> str:

@@ -10,7 +10,10 @@ import uvicorn
 
 from hpnet_service.app import create_app
 from hpnet_service.instance import Instance
+from hpnet_service.models.active import ActiveModel
+from hpnet_service.models.workers import Workers
 from hpnet_service.process.connections import Connection
+from hpnet_service.settings import Settings
 
 _KEEP_ALIVE_SECONDS = 75
 """Longer than load balancers keep theirs, so that they never reuse one that is being closed."""
@@ -18,7 +21,14 @@ _FINISH_SECONDS = 20
 
 
 class Worker(uvicorn.Server):
-    def __init__(self, instance: Instance, on_ready: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        active: ActiveModel,
+        workers: Workers,
+        on_ready: Callable[[], None] = lambda: None,
+    ) -> None:
+        instance = Instance(settings, active, workers)
         config = uvicorn.Config(
             create_app(instance),
             http=Connection,
@@ -36,8 +46,7 @@ class Worker(uvicorn.Server):
 
     async def startup(self, sockets: list[socket] | None = None) -> None:
         await super().startup(sockets)
-        if self._on_ready:
-            self._on_ready()
+        self._on_ready()
 
     async def on_tick(self, counter: int) -> bool:
         if counter % 5 == 0:

@@ -4,8 +4,9 @@ import math
 
 from prometheus_client import Counter, Gauge
 
+from hpnet_service.audits.verdicts import AuditedError
 from hpnet_service.metrics import Metrics
-from hpnet_service.review.documents import Alarm, AuditedError, Backlog
+from hpnet_service.review.documents import Alarm, Backlog
 
 
 class ReviewMetrics:

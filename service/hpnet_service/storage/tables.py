@@ -18,7 +18,7 @@ metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite counts only in an INTEGER
 
 # The last row is what every replica serves; a model's last row is its policy. Rows are only added,
-# and only `resolved` grows. `ledger.Entry` describes the columns.
+# and only `resolved` grows. `PolicyEntry` describes the columns.
 policies = Table(
     "policies",
     metadata,

@@ -56,20 +56,20 @@ def test_the_error_counts_in_the_order_sampled_and_skips_widen_its_interval(star
     first, second = reviewer.claim(), reviewer.claim()
     reviewer.label_all("cat")
     seen = status(server)["audit"]
-    assert [seen[k] for k in ("waiting", "error", "lower", "upper")] == [20, None, 0, 1]
+    assert seen.items() >= {"waiting": 20, "error": None, "lower": 0, "upper": 1}.items()
     assert math.isnan(server.metric("hpnet_audit_error"))
 
     reviewer.act("label", first, none_of_these=True)
     reviewer.act("skip", second)
     skipped = status(server)["audit"]
-    assert [skipped[k] for k in ("labelled", "wrong", "skipped", "error")] == [19, 1, 1, 2 / 20]
+    assert skipped.items() >= {"labelled": 19, "wrong": 1, "skipped": 1, "error": 2 / 20}.items()
     reviewer.label(reviewer.act("undo", second), "cat")
     whole = status(server)["audit"]
     assert whole["lower"] < whole["error"] == 1 / 20 < whole["upper"] < skipped["upper"]
     assert server.metric("hpnet_audit_error_upper") == whole["upper"]
 
     audited(server, cats(1))  # labelled already
-    assert [status(server)["audit"][k] for k in ("labelled", "wrong")] == [21, 2]
+    assert status(server)["audit"].items() >= {"labelled": 21, "wrong": 2}.items()
     server.admin.put("/admin/threshold", json={"threshold": 0.3})
     assert status(server)["audit"]["labelled"] == 0
 

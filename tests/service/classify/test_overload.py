@@ -1,6 +1,7 @@
 import asyncio
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -73,6 +74,7 @@ def test_work_for_a_client_that_left_is_dropped(fresh, gate, padding):
             eventually(lambda n=busy: fresh.metric("hpnet_queue_depth") == n)
         with post(fresh, toy.image() + bytes(padding)):
             eventually(lambda: fresh.metric("hpnet_queue_depth") == usable_cores() + 1)
+        time.sleep(0.1)  # only a request that waits this long is watched
         fresh.http.get("/healthz")  # by now the server has seen the hang-up
         gate.set()
         eventually(lambda: fresh.metric("hpnet_shed_requests_total", cause="client_gone") == 1)
@@ -128,4 +130,6 @@ def test_a_failing_network_fails_only_its_requests(fresh, monkeypatch):
         response = fresh.http.post("/classify", content=toy.image())
     assert response.status_code == 500
     assert "division" not in response.text
+    assert "x-request-id" in response.headers
+    assert fresh.metric("hpnet_upload_bytes") == 0
     assert fresh.classify(toy.image())["label"] == "cat"

@@ -1,4 +1,5 @@
 import base64
+import http.client
 import io
 import socket
 import struct
@@ -9,10 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from starlette.testclient import TestClient
 
 import toy
 from hpnet import ImageError, Predictor
-from serving import serve
+from hpnet_service.app import create_app
+from hpnet_service.instance import Instance
+from hpnet_service.models.workers import Workers
+from hpnet_service.settings import Settings
+from serving import restart, serve
 from shared_data import shared
 
 DOG = toy.image(0.1, 1)
@@ -27,6 +33,12 @@ def problem(response, status):
     assert response.headers["content-type"] == "application/problem+json"
     assert response.json()["status"] == status
     return response.json()["detail"]
+
+
+def response_on(link):
+    response = http.client.HTTPResponse(link)
+    response.begin()
+    return response
 
 
 def encoded(size, format, mode="RGB", colour=(25, 128, 0)):
@@ -59,6 +71,8 @@ def test_a_hard_image_is_rejected_and_reaches_no_classifier(server):
         {"content": DOG, "headers": {"content-type": "multipart/form-data"}},
         {"files": {"anything": ("a.txt", DOG, "text/plain")}},
         {"files": {"image": (None, DOG)}},
+        {"files": {"image": (None, DOG + bytes(3 * 2**20))}},
+        {"files": {"image": ("large.png", DOG + bytes(3 * 2**20))}},
         {"files": {"photo": ("é.png", DOG)}, "data": {"note": "hello"}},
         {"json": {"image": b64(DOG)}},
         {"json": {"image": f"data:image/png;base64,{b64(DOG)}"}},
@@ -155,7 +169,7 @@ def test_a_client_that_waits_for_100_continue_as_curl_does(server):
         link.sendall(head % len(DOG))
         assert link.recv(1000).startswith(b"HTTP/1.1 100")
         link.sendall(DOG)
-        assert b'"label":"dog"' in link.recv(2000)
+        assert b'"label":"dog"' in response_on(link).read()
 
 
 def test_a_batch_has_limits(server):
@@ -201,8 +215,14 @@ def test_metrics_count_outcomes_routes_and_stages(fresh):
     assert fresh.metric("hpnet_route_images_total") == 3
     assert fresh.metric("hpnet_stage_images_total", stage="hpnet") == 4
     assert fresh.metric("hpnet_hardness_count") == 4
+
+
+def test_metrics_show_the_policy(fresh):
     assert fresh.metric("hpnet_threshold") == 0.5
     assert fresh.metric("hpnet_expected_reject_rate") == pytest.approx(0.5, abs=0.05)
+
+
+def test_metrics_name_the_handler_of_an_admins_request(fresh):
     fresh.admin.get("/admin/threshold")
     assert fresh.metric("hpnet_requests_total", handler="/admin/threshold") == 1
 
@@ -215,8 +235,35 @@ def test_the_schema_is_whole_and_the_docs_are_local(server):
     assert "://" not in server.http.get("/docs").text
 
 
-def test_unknown_routes_and_methods_are_problems(server):
+def test_middleware_added_to_the_app_sees_every_route_that_classifies(tmp_path, bundle):
+    paths, seen = ["/classify", "/classify/batch", "/v2/models/hpnet/infer"], []
+    active = restart(tmp_path, bundle=bundle)
+    app = create_app(Instance(Settings(data_dir=tmp_path / "data"), active, Workers()))
+
+    @app.middleware("http")
+    async def note(request, call_next):
+        seen.append(request.url.path)
+        return await call_next(request)
+
+    with TestClient(app) as client:
+        single, *_ = [client.post(path, content=DOG) for path in paths]
+    assert seen == paths
+    assert single.json()["label"] == "dog"
+
+
+def test_a_form_cut_short_is_refused(server):
+    body = b'--b\r\nContent-Disposition: form-data; name="a"; filename="a"\r\n\r\n' + DOG
+    headers = {"content-type": "multipart/form-data; boundary=b"}
+    assert "ends before" in problem(
+        server.http.post("/classify", content=body, headers=headers), 422
+    )
+
+
+def test_an_unknown_route_is_a_problem(server):
     problem(server.http.get("/nowhere"), 404)
+
+
+def test_a_wrong_method_is_told_the_right_ones(server):
     problem(response := server.http.get("/classify"), 405)
     assert response.headers["allow"] == "POST"
     assert server.http.post("/admin/threshold").headers["allow"] == "GET, PUT"
@@ -244,6 +291,6 @@ def test_an_offer_of_http_2_as_java_makes_by_default_is_passed_over(server, chun
         with socket.create_connection(server.address, 20) as link:
             for _ in range(2):
                 link.sendall(request)
-                reply = link.recv(5000)
+                reply = response_on(link).read()
                 assert b'"label":"cat"' in reply and b'"reference":"7"' in reply
     assert server.http.get("/healthz", headers=offer).status_code == 200

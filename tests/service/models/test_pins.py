@@ -24,7 +24,7 @@ def admin(folder):
 
 def admin_sets(folder, **change):
     with admin(folder) as replica:
-        replica.set_policy(Intent(**change), "admin")
+        replica.change(Intent(**change), "admin", None)
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +113,7 @@ def test_replicas_with_different_bundles_never_undo_a_swap(tmp_path, bundle, ret
     for path in (bundle, retrained):
         restart(tmp_path, bundle=path)
     with admin(tmp_path) as replica:
-        replica.set_model("chosen", Intent(), "admin")
+        replica.change(Intent(), "admin", None, "chosen")
     for path in (bundle, retrained, bundle):
         assert restart(tmp_path, bundle=path).model.bundle.path == chosen
     assert "swapped the model to chosen" in caplog.messages[-1]

@@ -18,32 +18,33 @@ from serving import HPNET, TOKEN, environment, eventually, serve, spawn
 CLOSE = {"connection": "close"}
 
 
-def test_workers_act_as_one_server(tmp_path, bundle):
-    def answers():
-        sent = (
-            server.http.post("/classify", content=toy.image(), headers=CLOSE) for _ in range(30)
-        )
-        return {response.json()["threshold"]: None for response in sent}.keys()
+def thresholds(server, requests=30):
+    """Over new connections, so that every worker answers some."""
+    sent = (
+        server.http.post("/classify", content=toy.image(), headers=CLOSE) for _ in range(requests)
+    )
+    return {response.json()["threshold"] for response in sent}
 
-    def answering():
-        return {
-            server.http.get("/healthz", headers=CLOSE).headers["x-request-id"][:12]
-            for _ in range(30)
-        }
 
+def test_workers_share_one_port_and_take_up_a_change_together(tmp_path, bundle):
     with spawn(tmp_path, bundle, workers=2) as server:
-        assert len(answering()) == 2
-        assert answers() == {0.5}
-        server.admin.put("/admin/threshold", json={"threshold": 0.3}, headers=CLOSE)
-        assert answers() == {0.3}
+        probes = [server.http.get("/healthz", headers=CLOSE) for _ in range(30)]
+        assert len({probe.headers["x-request-id"][:12] for probe in probes}) == 2
         with pytest.raises(PortTaken), serve(tmp_path, bundle=bundle, port=server.address[1]):
             pass
+        server.admin.put("/admin/threshold", json={"threshold": 0.3}, headers=CLOSE)
+        assert thresholds(server) == {0.3}
 
+
+def test_a_worker_that_dies_is_replaced_and_its_counts_stay(tmp_path, bundle):
+    with spawn(tmp_path, bundle, workers=2) as server:
+        server.admin.put("/admin/threshold", json={"threshold": 0.3}, headers=CLOSE)
+        thresholds(server, requests=30)
         worker = next(line["pid"] for line in server.logged() if line.get("handler") == "/classify")
         os.kill(worker, signal.SIGKILL)
         eventually(lambda: any("replaced" in line["message"] for line in server.logged()))
-        assert answers() == {0.3}
-        assert server.metric("hpnet_images_total") == 90
+        assert thresholds(server, requests=30) == {0.3}
+        assert server.metric("hpnet_images_total") == 30 + 30
         assert server.metric("hpnet_threshold") == 0.3
         server.process.terminate()
         assert server.process.wait(30) == 0

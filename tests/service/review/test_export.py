@@ -106,8 +106,9 @@ def test_purging_takes_only_bytes_whose_present_label_was_exported(start, run, t
     reviewer.label(claims[3], "cat")
 
     assert "Purged 1 " in run("review", "purge")
+    stories = ("exported", "corrected", "undone", "labelled later", "waiting")
     codes = [reviewer.get(f"/review/{claim['id']}/image").status_code for claim in claims]
-    assert codes == [404, 200, 200, 200, 200]
+    assert dict(zip(stories, codes, strict=True)) == dict.fromkeys(stories, 200) | {"exported": 404}
     assert result(server, answers[0])["label"] == "cat"
     assert result(server, server.classify(noise(0)))["label"] == "cat"
     with pytest.raises(HpnetError, match="not empty"):

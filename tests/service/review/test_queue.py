@@ -28,8 +28,6 @@ def test_a_rejected_image_gets_a_label_that_reaches_the_application(start, tmp_p
     with hpnet.Client(server.url, TOKEN) as client:
         answer = client.predict(data, reference="order/17 ü")
         assert (answer.review, client.result(answer.id).state) == ("queued", "queued")
-        with pytest.raises(ServerError, match="No result has this id"):
-            client.result(client.predict(toy.image()).id)
 
         claim = ana.claim()
         assert (claim["reference"], claim["reason"], claim["backlog"]) == ("order/17 ü", "hard", 1)
@@ -38,9 +36,7 @@ def test_a_rejected_image_gets_a_label_that_reaches_the_application(start, tmp_p
         assert classes == list(toy.CLASSES)
         assert ana.get(f"/review/{claim['id']}/image").content == data
         assert ana.claim() is None
-        assert "classes that this image" in ana.label(claim, "fish", 422)["detail"]
         ana.label(claim, "bird")
-        ana.label(claim, "cat", 409)
 
         got, page = client.result(answer.id), client.results()
         assert (got.state, got.label, got.by) == ("labelled", "bird", "Ana María")
@@ -49,11 +45,32 @@ def test_a_rejected_image_gets_a_label_that_reaches_the_application(start, tmp_p
         assert (page.results, page.more) == ([got], False)
         later = client.results(page.cursor)
         assert (later.results, later.cursor) == ([], page.cursor)
+
+
+def test_an_accepted_image_has_no_result(start):
+    with hpnet.Client(start().url) as client, pytest.raises(ServerError, match="No result has"):
+        client.result(client.predict(toy.image()).id)
+
+
+def test_a_label_is_one_of_the_classes_and_uses_up_its_lease(start):
+    reviewer = Reviewer(server := start())
+    server.classify(hard())
+    claim = reviewer.claim()
+    assert "classes that this image" in reviewer.label(claim, "fish", expect=422)["detail"]
+    reviewer.label(claim, "bird")
+    reviewer.label(claim, "cat", expect=409)
+
+
+def test_the_status_and_metrics_count_labels_and_traffic(start):
+    server = start()
+    classify_all(server, [hard(), toy.image()])
+    Reviewer(server).label_all("cat")
     assert server.metric("hpnet_review_queued_total") == 1
     assert server.metric("hpnet_review_labels_total") == 1
     seen = status(server)
-    assert (seen["labelled"], seen["backlog"]["items"], seen["backlog"]["bytes"]) == (1, 0, 0)
-    assert (seen["traffic"]["images"], seen["traffic"]["reject_rate"]) == (2, 0.5)
+    assert seen["labelled"] == 1
+    assert seen["backlog"]["items"] == seen["backlog"]["bytes"] == 0
+    assert seen["traffic"].items() >= {"images": 2, "reject_rate": 0.5}.items()
     assert seen["traffic"]["rejected_per_day"] == seen["traffic"]["images_per_day"] / 2 > 0
 
 
@@ -91,10 +108,10 @@ def test_a_lease_expires_and_its_label_is_then_refused(start):
     assert result(hasty, answer)["label"] == "dog"
 
 
-def test_release_skip_undo_and_correction(start, tmp_path, database):
+def test_a_skipped_image_goes_to_others_and_a_released_one_returns(start, tmp_path, database):
     server = start()
     ana, bo = (Reviewer(server, token) for token in hire(tmp_path, database, "ana", "bo"))
-    answers = classify_all(server, [hard(0), hard(1)])
+    classify_all(server, [hard(0), hard(1)])
     first, second = ana.claim(), ana.claim()
     bo.label(first, "cat", 409)
     ana.act("release", second)
@@ -102,9 +119,14 @@ def test_release_skip_undo_and_correction(start, tmp_path, database):
     second = ana.claim()
     assert (second["reference"], ana.claim()) == ("1", None)
     ana.act("skip", ana.act("undo", first))
-    first = bo.claim()
-    assert first["reference"] == "0"
+    assert bo.claim()["reference"] == "0"
 
+
+def test_every_undo_and_correction_is_in_the_history_and_the_feed(start, tmp_path, database):
+    server = start()
+    ana, bo = (Reviewer(server, token) for token in hire(tmp_path, database, "ana", "bo"))
+    answers = classify_all(server, [hard(0), hard(1)])
+    first, second = bo.claim(), ana.claim()
     bo.label(first, "cat")
     again = bo.act("undo", first)
     assert (result(server, answers[0])["state"], ana.claim()) == ("queued", None)
@@ -159,16 +181,21 @@ def test_a_full_queue_says_so_and_drops_nothing(start, cap):
     assert server.classify(hard(2))["review"] == "queued"
 
 
-def test_sampling_and_turning_off_are_counted_as_such(tmp_path, bundle):
+def test_rejections_that_sampling_leaves_out_are_counted_as_such(tmp_path, bundle):
     with serve(tmp_path, bundle=bundle, review_sample_rate="50%", audit_rate=0) as server:
         answers = classify_all(server, [hard(n) for n in range(200)])
         queued = sum(answer["review"] == "queued" for answer in answers)
         assert 50 < queued == status(server)["backlog"]["items"] < 150
         assert server.metric("hpnet_review_not_queued_total", cause="sampled") == 200 - queued
+
+
+def test_with_review_off_nothing_is_queued_and_what_waits_can_be_labelled(tmp_path, bundle):
+    with serve(tmp_path, bundle=bundle) as server:
+        server.classify(hard())
     with serve(tmp_path, bundle=bundle, review="off", audit_rate=1) as server:
         assert server.classify(hard("new"))["review"] == "not_queued"
         assert server.metric("hpnet_review_not_queued_total", cause="off") == 1
-        assert Reviewer(server).claim()["backlog"] == queued
+        assert Reviewer(server).claim()["backlog"] == 1
 
 
 def test_expiry_and_deletion_are_reported_and_the_image_may_come_again(start):
@@ -184,11 +211,8 @@ def test_expiry_and_deletion_are_reported_and_the_image_may_come_again(start):
     results = [result(server, answer) for answer in answers]
     assert [each["state"] for each in results] == ["queued", "deleted", "expired"]
     assert feed(server)["results"] == results[1:]
-    assert [reviewer.get(f"/review/{r['item']}/image").status_code for r in results] == [
-        200,
-        404,
-        404,
-    ]
+    codes = {r["state"]: reviewer.get(f"/review/{r['item']}/image").status_code for r in results}
+    assert codes == {"queued": 200, "deleted": 404, "expired": 404}
     assert status(server)["expired"] == 1
     reviewer.label(held, "cat")
     server.admin.delete(f"/admin/review/{held['id']}/image")

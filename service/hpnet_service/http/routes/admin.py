@@ -7,11 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import CurvePoint
-from hpnet.schemas import ModelInfo, PolicyState
+from hpnet.schemas import ModelInfo, PolicyEntry, PolicyState
 from hpnet_service.http.auth import Role
 from hpnet_service.http.dependencies import TheInstance, Who, holder_of
 from hpnet_service.models.active import ActiveModel
-from hpnet_service.models.history import Entry
 
 router = APIRouter(prefix="/admin", tags=["admin"], dependencies=[Depends(holder_of(Role.ADMIN))])
 
@@ -50,7 +49,7 @@ def set_policy(
     """Set one of `threshold`, `target_error` and `reject_rate`, or a `budget`, or both."""
     if dry_run:
         return _tagged(instance.replica.active, response).preview(change)
-    active = instance.replica.set_policy(change, who, if_match)
+    active = instance.replica.change(change, who, if_match)
     return _tagged(active, response).state(instance.review.alarm.since)
 
 
@@ -59,7 +58,7 @@ def history(
     instance: TheInstance,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     before: Annotated[int | None, Query(ge=1, lt=2**31, description="A version.")] = None,
-) -> list[Entry]:
+) -> list[PolicyEntry]:
     """Who changed the policy or the model, and when. Newest first."""
     return instance.replica.history.entries(limit, before)
 
@@ -92,5 +91,5 @@ def set_model(
     if dry_run:
         _tagged(instance.replica.active, response)
         return instance.replica.preview_model(swap.bundle, swap.policy)
-    active = instance.replica.set_model(swap.bundle, swap.policy, who, if_match)
+    active = instance.replica.change(swap.policy, who, if_match, swap.bundle)
     return _tagged(active, response).info(instance.review.alarm.since)

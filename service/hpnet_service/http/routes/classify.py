@@ -1,27 +1,38 @@
-"""The routes for applications. `Front` calls the two that classify directly."""
+"""The routes for applications."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, TypeAdapter
+from starlette.types import Message
 
 from hpnet.answers import Answer
 from hpnet.errors import ImageError
 from hpnet.schemas import Batch, Failure, ModelInfo
 from hpnet_service import errors
+from hpnet_service.classify.pipeline import Upload
 from hpnet_service.http import uploads
-from hpnet_service.http.dependencies import OPTIONAL_KEY, TheInstance, application, instance_of
-from hpnet_service.http.uploads import EncodedImage, EncodedImages, Upload
-from hpnet_service.process.connections import gone
+from hpnet_service.http.dependencies import (
+    OPTIONAL_KEY,
+    PlainRoute,
+    TheInstance,
+    application,
+    instance_of,
+)
+from hpnet_service.http.uploads import EncodedImage, EncodedImages
 
 T = TypeVar("T")
 
 _QUICK_BYTES = 256 * 1024
+_WATCH_AFTER_SECONDS = 0.05
+"""Watching every request for a hang-up would add 7% to the CPU time of a 28x28 image."""
 _FILE = {"type": "string", "format": "binary"}
 
-router = APIRouter(tags=["classify"])
+router = APIRouter(tags=["classify"], route_class=PlainRoute)
 
 
 def _takes(encoded: type[BaseModel], files: dict[str, Any]) -> dict[str, Any]:
@@ -42,22 +53,37 @@ def _takes(encoded: type[BaseModel], files: dict[str, Any]) -> dict[str, Any]:
     return {"parameters": [reference], "requestBody": body, **OPTIONAL_KEY}
 
 
-async def unpacked(body: bytes, unpack: Callable[[], T]) -> T:
-    """A large body is unpacked on a thread, so that the loop goes on answering."""
-    return unpack() if len(body) < _QUICK_BYTES else await asyncio.to_thread(unpack)
+@asynccontextmanager
+async def received(request: Request, unpack: Callable[[bytes], T]) -> AsyncIterator[T]:
+    """What `unpack` makes of a request's body. Refusals come first, before it is read."""
+    instance = instance_of(request)
+    await application(request)
+    instance.scheduler.admit()
+    async with instance.bodies.hold(request) as body:
+        # A large body is unpacked on a thread, so that the loop goes on answering.
+        yield unpack(body) if len(body) < _QUICK_BYTES else await asyncio.to_thread(unpack, body)
 
 
-async def _uploads(request: Request, many: bool) -> list[Upload]:
+async def outcomes_of(request: Request, sent: list[Upload]) -> list[Answer | ImageError]:
+    """Work is dropped if the client hangs up, which is the one message that can follow a body."""
+    instance = instance_of(request)
+    hang_up: list[asyncio.Future[Message]] = []
+    timer = asyncio.get_running_loop().call_later(
+        _WATCH_AFTER_SECONDS, lambda: hang_up.append(asyncio.ensure_future(request.receive()))
+    )
+    try:
+        return await instance.pipeline.classify(
+            sent, instance.replica.active, lambda: any(each.done() for each in hang_up)
+        )
+    finally:
+        timer.cancel()
+        for each in hang_up:
+            each.cancel()
+
+
+def _unpack(request: Request, body: bytes, many: bool) -> list[Upload]:
     reference = request.query_params.get("reference") if request.scope["query_string"] else None
-    if reference is not None:
-        uploads.check_reference(reference)
-    body = await instance_of(request).receive(request)
-    if uploads.is_raw(body):
-        if many:
-            raise errors.InvalidRequest('Send multipart files, or JSON {"images": [BASE64]}.')
-        return [Upload(body, reference)]
-    content_type = request.headers.get("content-type", "")
-    return await unpacked(body, lambda: uploads.unpack(body, content_type, reference, many))
+    return uploads.unpack(body, request.headers.get("content-type", ""), reference, many)
 
 
 def _json(document: BaseModel) -> Response:
@@ -67,7 +93,8 @@ def _json(document: BaseModel) -> Response:
 @router.post("/classify", response_model=Answer, openapi_extra=_takes(EncodedImage, _FILE))
 async def classify(request: Request) -> Response:
     """Classify one image, or reject it as too hard. Both outcomes are 200."""
-    [outcome] = await instance_of(request).classify(await _uploads(request, False), gone(request))
+    async with received(request, partial(_unpack, request, many=False)) as sent:
+        [outcome] = await outcomes_of(request, sent)
     if isinstance(outcome, ImageError):
         raise outcome
     return _json(outcome)
@@ -80,8 +107,8 @@ async def classify(request: Request) -> Response:
 )
 async def classify_batch(request: Request) -> Response:
     """Classify several images, with an answer or an error for each."""
-    sent = await _uploads(request, True)
-    outcomes = await instance_of(request).classify(sent, gone(request))
+    async with received(request, partial(_unpack, request, many=True)) as sent:
+        outcomes = await outcomes_of(request, sent)
     results = [
         Failure(error=errors.describe(outcome), reference=upload.reference)
         if isinstance(outcome, ImageError)
@@ -95,6 +122,3 @@ async def classify_batch(request: Request) -> Response:
 async def model(instance: TheInstance) -> ModelInfo:
     """The classes, device, precision, policy and guarantee, and the alarm if it is on."""
     return instance.replica.active.info(instance.review.alarm.since)
-
-
-DIRECT = {"/classify": classify, "/classify/batch": classify_batch}

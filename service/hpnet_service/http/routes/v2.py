@@ -9,16 +9,15 @@ from pydantic import BaseModel
 from hpnet.errors import ImageError
 from hpnet_service.errors import InvalidRequest
 from hpnet_service.http import kserve
-from hpnet_service.http.dependencies import OPTIONAL_KEY, TheInstance, application, instance_of
+from hpnet_service.http.dependencies import OPTIONAL_KEY, PlainRoute, TheInstance, application
 from hpnet_service.http.kserve import HEADER_LENGTH, MODEL, VERSION, InferResponse, TensorInfo
 from hpnet_service.http.routes import probes
-from hpnet_service.http.routes.classify import unpacked
-from hpnet_service.process.connections import gone
+from hpnet_service.http.routes.classify import outcomes_of, received
 
 _MODEL_PATHS = (f"/v2/models/{MODEL}", f"/v2/models/{MODEL}/versions/{VERSION}")
 _BODY = {"application/json": {"schema": {"$ref": "#/components/schemas/InferRequest"}}}
 
-router = APIRouter(tags=["Open Inference Protocol"])
+router = APIRouter(tags=["Open Inference Protocol"], route_class=PlainRoute)
 
 
 class ServerMetadata(BaseModel):
@@ -63,13 +62,11 @@ async def model_metadata() -> ModelMetadata:
 
 async def infer(request: Request) -> Response:
     """Classify one BYTES tensor of encoded images. A rejection is a 200."""
-    instance = instance_of(request)
     if request.headers.get("content-encoding", "identity") != "identity":
         raise InvalidRequest("Send the request uncompressed: encoded images don't shrink.")
-    body = await instance.receive(request)
     length = request.headers.get(HEADER_LENGTH)
-    asked, uploads = await unpacked(body, lambda: kserve.read(body, length))
-    outcomes = await instance.classify(uploads, gone(request))
+    async with received(request, lambda body: kserve.read(body, length)) as (asked, sent):
+        outcomes = await outcomes_of(request, sent)
     if len(outcomes) == 1 and isinstance(outcomes[0], ImageError):
         raise outcomes[0]
     head, tail = kserve.write(asked, outcomes)
@@ -89,5 +86,3 @@ for _path in _MODEL_PATHS:
         responses={200: {"content": {"application/octet-stream": {}}}},
         openapi_extra={"requestBody": {"required": True, "content": _BODY}, **OPTIONAL_KEY},
     )(infer)
-
-DIRECT = {f"{path}/infer": infer for path in _MODEL_PATHS}

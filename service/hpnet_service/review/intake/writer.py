@@ -67,8 +67,8 @@ class Intake:
             self._metrics.not_queued.labels("sampled" if settings.review else "off").inc()
         return None
 
-    async def save(self, arrivals: Sequence[Arrival]) -> None:
-        """Mark each rejection `queued` that is on disk in time. Accepted images don't wait."""
+    async def save(self, arrivals: Sequence[Arrival]) -> set[str]:
+        """The answer ids of the rejections that are on disk in time. Accepted images don't wait."""
         future: Future[list[Admitted] | None] = Future()
         if time.monotonic() < self._stuck_at:
             self._requests.put((arrivals, future))
@@ -76,21 +76,23 @@ class Intake:
             self._count_audits(arrivals, None)
             future.set_result(None)
         if all(arrival.answer.status == "accepted" for arrival in arrivals):
-            return
+            return set()
         try:
             async with asyncio.timeout(self._settings.review_wait_seconds):
                 admitted = await asyncio.wrap_future(future)
         except TimeoutError:
             admitted = None
+        queued = set()
         for index, arrival in enumerate(arrivals):
             if arrival.answer.status == "accepted":
                 continue
             if admitted and admitted[index].stored:
-                arrival.answer.review = "queued"
+                queued.add(arrival.answer.id)
                 self._metrics.queued.inc()
             else:
                 cause = "full" if admitted else "database"
                 self._metrics.not_queued.labels(cause if arrival.wanted else "sampled").inc()
+        return queued
 
     def _write(self) -> None:
         while self._step():
