@@ -2,34 +2,63 @@
 
 import { session } from "./session.js";
 
+const TIMEOUT_MS = 10_000;
+
+/** The server's own words for these are meant for programmers. */
+const MESSAGES = {
+  401: "You are not signed in.",
+  403: "Your token doesn't allow that.",
+  404: "The server no longer has it.",
+  408: "The upload was too slow. Try again.",
+  413: "The file is too large. Send a smaller copy.",
+  503: "The server is busy, or its database is away.",
+};
+
 export class Refusal extends Error {
-  /** `status` is 0 when no answer came. `problem` is the server's problem document, if any. */
-  constructor(status, problem) {
-    const unexplained = status ? `The server answered ${status}.` : "The server can't be reached.";
-    super(problem?.detail ?? unexplained);
+  /** `status` is 0 when no answer came, and the server may then have acted all the same. */
+  constructor(message, status = 0, problem = null) {
+    super(message);
     Object.assign(this, { status, problem });
   }
 }
 
-/** Takes `fetch`'s options, and `json`, `query` and a `token` other than the session's. */
-export async function call(method, path, { json, query, token = session.token, ...options } = {}) {
-  const headers = new Headers(options.headers);
+function explain(status, problem) {
+  // What is wrong with an image or a policy is told in words for people.
+  const told = [413, 415, 422].includes(status) && !problem?.type?.endsWith(":InvalidRequest");
+  const failed = status >= 500 ? "The server failed" : "The server refused the request";
+  return (told && problem?.detail) || (MESSAGES[status] ?? `${failed} (error ${status}).`);
+}
+
+/** Takes `fetch`'s options, and `json`, `query`, `timeout`, and a `token` not the session's. */
+async function call(method, path, options = {}) {
+  const { json, query, token = session.token, timeout = TIMEOUT_MS, ...rest } = options;
+  const headers = new Headers(rest.headers);
   if (token) headers.set("Authorization", `Bearer ${token}`);
   if (json) headers.set("Content-Type", "application/json");
   const address = query ? `${path}?${new URLSearchParams(query)}` : path;
-  const body = json ? JSON.stringify(json) : options.body;
-  const response = await fetch(address, { ...options, method, headers, body }).catch(() => {
-    throw new Refusal(0);
-  });
-  if (response.ok) return response;
+  const body = json ? JSON.stringify(json) : rest.body;
+
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), timeout);
+  let response, content;
+  try {
+    response = await fetch(address, { ...rest, method, headers, body, signal: late.signal });
+    const isJson = response.headers.get("Content-Type")?.includes("json");
+    if (response.status !== 204) content = await (isJson ? response.json() : response.blob());
+  } catch {
+    const fault = late.signal.aborted ? "isn't answering" : "can't be reached";
+    throw new Refusal(`The server ${fault}.`);
+  } finally {
+    clearTimeout(timer);
+  }
+  if (response.ok) return content ?? null;
   if (response.status === 401 && token && token === session.token) session.lapse();
-  throw new Refusal(response.status, await response.json().catch(() => null));
+  throw new Refusal(explain(response.status, content), response.status, content);
 }
 
-const read = async (response) => ((await response).status === 204 ? null : (await response).json());
-
+/** Each gives the answer's JSON, or else its bytes, or null if it has none. */
 export const api = {
-  get: (path, query, options) => read(call("GET", path, { query, ...options })),
-  post: (path, json, options) => read(call("POST", path, { json, ...options })),
-  put: (path, json, options) => read(call("PUT", path, { json, ...options })),
+  get: (path, query, options) => call("GET", path, { query, ...options }),
+  post: (path, json, options) => call("POST", path, { json, ...options }),
+  put: (path, json, options) => call("PUT", path, { json, ...options }),
 };

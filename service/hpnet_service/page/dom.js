@@ -33,4 +33,10 @@ export function define(list, pairs) {
 /** A bar that is filled to `share`. */
 export const bar = (share) => html("progress", { value: share, max: 1, "aria-hidden": "true" });
 
+/** Give a button its words, or hide it if there are none. */
+export function offer(button, text) {
+  button.hidden = !text;
+  if (text && button.textContent !== text) button.textContent = text;
+}
+
 export const isTyping = (event) => event.target.matches("input, textarea, select");

@@ -27,7 +27,7 @@ export function belief(rate) {
 /** Never rounded to 1: that threshold alone accepts unfamiliar images. */
 export function score(value) {
   if (value > 0.999 && value < 1) return ">0.999";
-  return value > 0 && value < 1e-4 ? value.toExponential(1) : three.format(value);
+  return value > 0 && value < 1e-6 ? "<0.000001" : three.format(value);
 }
 
 /** Two scores with enough digits to tell them apart, since the decision rests on their order. */
@@ -37,9 +37,18 @@ export function apart(a, b) {
   return [show(a), show(b)];
 }
 
-export const count = (number) => (number == null ? UNKNOWN : whole.format(number));
+export const count = (number) => (!Number.isFinite(number) ? UNKNOWN : whole.format(number));
 
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+export const quoted = (text) => `“${text}”`;
+
+/** Pasted text can hold tabs and other control characters, which the server refuses. */
+export const printable = (text) =>
+  text
+    .replace(/\p{Cc}+/gu, " ")
+    .toWellFormed()
+    .trim();
 
 export const when = (time) => dated.format(new Date(time));
 
@@ -54,8 +63,8 @@ export function duration(seconds) {
 }
 
 export const REASONS = {
-  hard: "The HP-Net judged it too hard to classify.",
-  unfamiliar: "It is unlike the training images.",
-  uncertain: "The classifier's answer was too doubtful.",
+  hard: "The model found it too hard to answer.",
+  unfamiliar: "It is unlike the images that the model learned from.",
+  uncertain: "The model was too unsure of its answer.",
   always_review: "Only people may give its likely class.",
 };

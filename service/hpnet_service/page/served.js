@@ -20,13 +20,28 @@ class Served extends EventTarget {
     this.addEventListener("change", listener, { signal });
   }
 
+  /** Take a policy that this page has just applied. */
+  adopt(policy) {
+    this.#asked += 1;
+    this.#become({ model: { ...this.model, policy }, fault: null });
+  }
+
+  /** The visitor may no longer look. */
+  forget() {
+    this.#asked += 1;
+    this.#become({ model: null, fault: null });
+  }
+
   async refresh() {
     const turn = (this.#asked += 1);
     const news = await api.get("model").then(
       (model) => ({ model, fault: null }),
       (fault) => ({ fault }),
     );
-    if (turn !== this.#asked) return; // a slow answer must not replace a later one
+    if (turn === this.#asked) this.#become(news); // a slow answer must not replace a later one
+  }
+
+  #become(news) {
     Object.assign(this, news);
     this.dispatchEvent(new Event("change"));
   }

@@ -13,14 +13,22 @@ const WANTED = {
 
 const identify = (token) => api.get("whoami", null, { token });
 
-/** Take up the token of an earlier visit. */
+/** Why the token of an earlier visit couldn't be checked, while that lasts. */
+let fault = null;
+
+/** Take up the token of an earlier visit, and keep trying while the server is away. */
 export async function resume() {
   const token = session.remembered;
-  if (!token) return;
+  fault = null;
+  if (!token || session.person) return;
   try {
-    session.begin(token, await identify(token));
+    const person = await identify(token);
+    if (token === session.remembered) session.begin(token, person);
   } catch (error) {
-    if (error.status === 401) session.lapse();
+    if (token !== session.remembered) return;
+    if (error.status === 401) return session.lapse(token);
+    fault = `${error.message} You will be signed in as soon as it is back.`;
+    setTimeout(resume, 3000);
   }
 }
 
@@ -29,8 +37,10 @@ export function ask(role) {
   const lacking = person && `You are signed in as ${person.name}, who lacks the ${role} role.`;
   byId("sign-in-about").textContent =
     WANTED[role] ?? "Paste a token to review images or tune the policy.";
-  say(notice, lapsed ? "Your token is no longer valid. Paste a new one." : (lacking ?? ""), "warn");
+  const cause = lapsed ? "Your token is no longer valid. Paste a new one." : (lacking ?? fault);
+  say(notice, cause ?? "", "warn");
   byId("sign-in-link").hidden = true;
+  form.reset();
   form.hidden = false;
   field.focus();
 }
