@@ -2,12 +2,13 @@
 
 import { api } from "./api.js";
 import { byId } from "./dom.js";
-import { showPromise } from "./promise.js";
+import { showAlarm } from "./promise.js";
+import { watchUnsaved } from "./review/unsaved.js";
 import * as review from "./review/view.js";
 import { served } from "./served.js";
 import { session } from "./session.js";
 import { ask, resume } from "./sign-in.js";
-import * as tryOut from "./try.js";
+import * as tryOut from "./try/view.js";
 import * as tune from "./tune/view.js";
 
 const VIEWS = new Map([
@@ -15,6 +16,8 @@ const VIEWS = new Map([
   ["review", { title: "Review", role: "reviewer", view: review }],
   ["tune", { title: "Tune", role: "admin", view: tune }],
 ]);
+
+const waiting = byId("connecting");
 
 /** Aborted on leaving a view, which stops all that it started. */
 let visit = new AbortController();
@@ -44,21 +47,25 @@ async function route() {
   byId("who").textContent = session.person?.name ?? "";
   byId("sign-out").hidden = !session.person;
   byId("sign-in-link").hidden = Boolean(session.person);
-  for (const part of document.querySelector("main").children) part.hidden = true;
+  for (const part of document.querySelector("main").children) part.hidden = part !== waiting;
 
   const lacked = signingIn ? "any" : await lacking(role);
   if (signal.aborted) return;
-  if (lacked !== "application") served.follow(signal);
+  waiting.hidden = true;
+  document.body.dataset.view = lacked ? "sign-in" : name;
+  if (lacked === "application") served.forget();
+  else served.follow(signal);
   if (lacked) return ask(lacked);
   byId(name).hidden = false;
   byId(name).querySelector("h1").focus({ preventScroll: true });
   view.enter(signal);
 }
 
+watchUnsaved();
 await resume();
-served.watch(showPromise);
+served.watch(showAlarm);
 addEventListener("hashchange", route);
 session.addEventListener("ending", () => visit.abort());
 session.addEventListener("change", route);
-byId("sign-out").addEventListener("click", () => session.end());
+byId("sign-out").addEventListener("click", () => session.signOut());
 route();

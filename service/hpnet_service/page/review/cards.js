@@ -3,6 +3,7 @@
 import { api } from "../api.js";
 import { stored } from "../pictures.js";
 
+export const DESCRIPTION = "The image to label";
 const classLists = new Map();
 
 async function classesOf(id) {
@@ -10,35 +11,47 @@ async function classesOf(id) {
   return classLists.get(id);
 }
 
-/** Times are on this device's clock, which may not agree with the server's `expires_at`. */
-function leased(claim) {
-  const [now, length] = [Date.now(), 1000 * claim.lease_seconds];
-  return { claim, freshUntil: now + 0.5 * length, usableUntil: now + 0.95 * length };
-}
+/** The lease is stale or the image erased, so trying again is no use. */
+export const isGone = (error) => [404, 409].includes(error.status);
 
 /** `keepalive` lets the request outlive a tab that is closed. */
-export const act = ({ claim }, action, fields) =>
-  api.post(`review/${claim.id}/${action}`, { lease: claim.lease, ...fields }, { keepalive: true });
+export const act = ({ id, lease }, action, fields) =>
+  api.post(`review/${id}/${action}`, { lease, ...fields }, { keepalive: true });
 
-/** A lease that can't be given back runs out by itself. */
-export const release = (card) => act(card, "release").catch(() => {});
+export class Card {
+  /** A card has `classes` and a `picture`, or else the `fault` that kept them from loading. */
+  classes = null;
+  picture = null;
+  fault = null;
+  /** The decision that this card was reopened to correct. */
+  corrects = null;
+  /** On this device's clock, which may not agree with the server's `expires_at`. */
+  #leasedAt = Date.now();
 
-/** The next card, or null. One whose image won't load has a `fault` in place of its `picture`. */
-export async function draw() {
-  const claim = await api.post("review/claim");
-  if (!claim) return null;
-  const card = leased(claim);
-  const loading = stored(claim.id, "The image to label").then(
-    (picture) => ({ picture }),
-    (error) => ({ fault: error.message }),
-  );
-  try {
-    return { ...card, classes: await classesOf(claim.class_list), ...(await loading) };
-  } catch (error) {
-    release(card);
-    throw error;
+  constructor(claim) {
+    this.claim = claim;
+  }
+
+  /** The share of the lease that has passed. */
+  get age() {
+    return (Date.now() - this.#leasedAt) / (1000 * this.claim.lease_seconds);
+  }
+
+  async load() {
+    const { id, class_list } = this.claim;
+    try {
+      const parts = [classesOf(class_list), stored(id, DESCRIPTION)];
+      [this.classes, this.picture] = await Promise.all(parts);
+      this.fault = null;
+    } catch (error) {
+      this.fault = error.message;
+    }
+    return this;
+  }
+
+  async renew() {
+    const asked = Date.now();
+    await act(this.claim, "renew");
+    this.#leasedAt = asked;
   }
 }
-
-/** Take back a label or a skip: the same card, under a new lease. */
-export const reopen = async (card) => ({ ...card, ...leased(await act(card, "undo")) });

@@ -1,143 +1,105 @@
-// The Review view: draws the sitting, and turns keys and taps into decisions.
+// The Review view: draws the queue, and turns keys and taps into decisions.
 
-import { byId, html, isTyping, say } from "../dom.js";
-import { REASONS, count, duration, score } from "../format.js";
+import { byId, isTyping } from "../dom.js";
+import { stored } from "../pictures.js";
+import { DESCRIPTION } from "./cards.js";
 import { Gate } from "./gate.js";
+import { outbox } from "./outbox.js";
 import { Picker } from "./picker.js";
-import { Sitting } from "./sitting.js";
+import { Proposal } from "./proposal.js";
+import { Queue } from "./queue.js";
+import { recent } from "./recent.js";
+import { drawCaption, drawStage, notify } from "./stage.js";
+import { Tiles } from "./tiles.js";
+import { Zoom } from "./zoom.js";
 
-const [view, stage, dialog] = ["review", "subject", "none-dialog"].map(byId);
-const IDLE = {
-  loading: ["", ""],
-  empty: ["All caught up", "Nothing waits for you. New images appear here as they arrive."],
-  paused: ["Paused", "You were away, so your images went back to the queue for others."],
-  unreachable: ["The queue isn't answering", "Still trying. Labels that were saved are safe."],
+const ACTIVITY = ["keydown", "input", "pointerdown", "pointermove", "wheel"];
+
+const COMMANDS = {
+  skip: (event) => decide(event, shown.card, "skip", {}, "Skipped"),
+  undo: () => queue.undo(recent.undoable),
+  none: (event) => shown.picture && admits(event) && proposal.show(shown.card, picker.query),
 };
+const SHORTCUTS = { ArrowRight: "skip", ArrowLeft: "undo", "-": "none" };
 
-let sitting;
-let shown; // the card in the document, null for none, and undefined before the first drawing
-let toastTimer;
-const gate = new Gate((open) => (stage.ariaBusy = !open));
-const picker = new Picker((event, card, label) => decide(event, card, "label", { label }, label));
+let queue;
+/** The `card` and `picture` that are in the document. */
+let shown = {};
+const gate = new Gate((open) => (byId("subject").ariaBusy = !open));
+const label = (event, card, fields, name) => decide(event, card, "label", fields, name);
+const picker = new Picker((e, card, name) => label(e, card, { label: name }, name), COMMANDS.none);
+const proposal = new Proposal(label);
+const tiles = new Tiles((decision) => queue.undo(decision));
+const zoom = new Zoom(byId("subject-picture"), notify);
 
 export function enter(signal) {
-  sitting = new Sitting(signal, draw, (message) => toast(message, "bad", 12_000));
-  addEventListener("keydown", press, { signal });
-  addEventListener("pagehide", () => sitting.pause(), { signal });
+  const on = (type, handle) => addEventListener(type, handle, { signal });
+  queue = new Queue(signal, draw, notify);
+  on("keydown", press);
+  for (const type of ACTIVITY) on(type, queue.renew);
+  on("pagehide", () => queue.close());
+  on("pageshow", () => queue.resume());
+  outbox.addEventListener("change", draw, { signal });
   signal.addEventListener("abort", () => {
-    dialog.close();
-    gate.shut();
-    shown = undefined;
-    for (const id of ["subject-picture", "recent"]) byId(id).replaceChildren();
+    present(null);
+    tiles.clear();
+    notify("");
   });
+  present(null);
   draw();
-}
-
-function toast(message, tone, milliseconds) {
-  const region = byId("review-notice");
-  if (tone !== "bad" && region.textContent && region.dataset.tone === "bad") return;
-  say(region, message, tone);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => say(region), milliseconds);
 }
 
 function admits(event) {
   if (gate.admits(event)) return true;
-  if (shown) toast("Ignored: this image had only just appeared.", "plain", 1500);
+  if (shown.card) notify("Ignored: this image had only just appeared.", "plain");
   return false;
 }
 
 function decide(event, card, ...decision) {
-  if (card && admits(event)) sitting.decide(card, ...decision);
+  if (card && admits(event)) queue.decide(card, ...decision);
 }
-
-const COMMANDS = {
-  skip: (event) => decide(event, shown, "skip", {}, "Skipped"),
-  undo: () => sitting.undo(),
-  none(event) {
-    if (!shown?.picture || !admits(event)) return;
-    byId("proposed").value = byId("search").value.trim();
-    dialog.showModal();
-  },
-};
-const SHORTCUTS = { ArrowRight: "skip", ArrowLeft: "undo", "-": "none" };
 
 function press(event) {
   const { key, target } = event;
-  const [typing, chord] = [isTyping(event), event.ctrlKey || event.metaKey || event.altKey];
+  const [typing, character] = [isTyping(event), key.length === 1];
+  // AltGr, which some letters need, comes as Ctrl and Alt.
+  const chord =
+    (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   const undoChord = chord && key === "z" && !event.altKey && !event.shiftKey && !typing;
-  if (dialog.open || event.isComposing || (chord && !undoChord)) return;
-  const command = undoChord ? "undo" : !typing && SHORTCUTS[key];
-  const activates = [" ", "Enter"].includes(key) && target.matches("a, button");
-  const answers = key.length === 1 || key === "Enter";
   // A key that is held down would run on into the next image.
-  const held = event.repeat && (command || key === "Enter" || (answers && !typing));
-  if (held || command) event.preventDefault();
-  if (held || activates) return; // a button's click comes to the gate by itself
+  const held = event.repeat && (key === "Enter" || (!typing && (character || key in SHORTCUTS)));
+  const pans = event.shiftKey && key.startsWith("Arrow");
+  if (held && !pans) return event.preventDefault();
+  if (proposal.open || event.isComposing || (chord && !undoChord)) return;
+  if ([" ", "Enter"].includes(key) && target.matches("a, button")) return; // its click follows
+
+  const free = !typing && !(character && picker.spells(key));
+  if (free && zoom.press(event)) return event.preventDefault();
+  const command = undoChord ? "undo" : free && SHORTCUTS[key];
   if (command) COMMANDS[command](event);
-  else if (shown && ((answers && !admits(event)) || picker.press(event))) event.preventDefault();
+  if (command || picker.press(event)) event.preventDefault();
 }
 
 function draw() {
-  if (sitting.card !== shown) present(sitting.card);
-  const [title, about] = shown
-    ? [shown.fault && "This image can't be shown", shown.fault]
-    : IDLE[sitting.state];
-  const [resume, paused] = [byId("resume"), sitting.state === "paused"];
-  byId("idle").hidden = !title;
-  byId("idle-tick").style.display = !shown && sitting.state === "empty" ? "" : "none";
-  say(byId("idle-title"), title);
-  say(byId("idle-about"), about);
-  if (resume.hidden === paused) {
-    resume.hidden = !paused;
-    (paused ? resume : byId("choices")).focus({ preventScroll: true });
-  }
-  view.classList.toggle("idle", !shown && Boolean(title));
-  byId("undo").ariaDisabled = !sitting.undoable || paused;
-  byId("progress").textContent =
-    sitting.waiting == null
-      ? ""
-      : `${count(sitting.waiting)} waiting · ${count(sitting.labelled)} labelled in this sitting`;
-  byId("recent").replaceChildren(...sitting.decisions.slice(-6).reverse().map(recentItem));
+  tiles.draw(shown.card);
+  if (queue.card !== shown.card || queue.card?.picture !== shown.picture) present(queue.card);
+  drawStage(queue);
+  byId("undo").ariaDisabled = !recent.undoable;
 }
 
 function present(card) {
-  shown = card;
+  shown = { card, picture: card?.picture };
   gate.shut();
-  dialog.close();
-  byId("subject-picture").replaceChildren(...(card?.picture ? [card.picture] : []));
+  proposal.close();
+  zoom.show(card?.picture, (size) => stored(card.claim.id, DESCRIPTION, size));
   byId("skip").ariaDisabled = !card;
   byId("none").ariaDisabled = !card?.picture;
-  const labelled = sitting.decisions.filter(({ action }) => action === "label");
-  picker.show(card, labelled.map(({ name }) => name).reverse());
-  caption(card?.claim);
+  const labels = recent.decisions.map(({ fields }) => fields.label);
+  picker.show(card, labels);
+  drawCaption(card);
   if (card) gate.openWhenSeen();
 }
 
-function caption(claim) {
-  const { audit, reason, hardness, reference, queued_at } = claim ?? {};
-  const age = claim && `Waiting ${duration((Date.now() - new Date(queued_at)) / 1000)}`;
-  const facts = [hardness != null && `Hardness ${score(hardness)}`, age].filter(Boolean);
-  byId("subject-reason").textContent = audit
-    ? "An audit, so the model's answer is hidden."
-    : (REASONS[reason] ?? "");
-  byId("subject-facts").textContent = facts.join(" · ");
-  byId("subject-reference").textContent = byId("subject-reference").title = reference ?? "";
-}
-
-function recentItem({ card, name, outcome }) {
-  const thumbnail = outcome === "lost" || !card.picture ? html("i", {}, "!") : card.picture;
-  const text = outcome === "lost" ? `Not saved: ${name}` : name;
-  return html("li", { class: outcome, title: text }, thumbnail, html("span", {}, text));
-}
-
-for (const [name, command] of Object.entries(COMMANDS))
+for (const [name, command] of Object.entries(COMMANDS)) {
   byId(name).addEventListener("click", command);
-byId("resume").addEventListener("click", () => sitting.resume());
-byId("none-cancel").addEventListener("click", () => dialog.close());
-byId("none-form").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const proposed = byId("proposed").value.trim() || undefined;
-  const name = proposed ? `None: ${proposed}` : "None of these";
-  if (dialog.open) decide(event, shown, "label", { none_of_these: true, proposed }, name);
-});
+}
