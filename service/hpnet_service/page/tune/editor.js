@@ -1,182 +1,186 @@
 // Previewing a policy beside the one that is served, and applying it.
 
 import { api } from "../api.js";
-import { byId, html, say } from "../dom.js";
-import { UNKNOWN, count, percent, score } from "../format.js";
+import { byId, offer, say } from "../dom.js";
+import { percent } from "../format.js";
 import { coalesced } from "../polling.js";
+import { promiseOf } from "../promise.js";
+import { served } from "../served.js";
+import { drawComparison } from "./comparison.js";
 import { Curve } from "./curve.js";
+import { Draft } from "./draft.js";
 import { IntentForm } from "./form.js";
 import { sameIntent } from "./goals.js";
+import { isForecast, preview } from "./previews.js";
+import { Workload } from "./workload.js";
 
-const [notice, volume] = ["policy-notice", "volume"].map(byId);
+const notice = byId("policy-notice");
 const UNLIKELY =
-  "The calibration images probably can't certify this target. Applying it is safe: a refusal changes nothing.";
+  "This target will probably fail its test, and nothing then changes. " +
+  "If it passes, it goes live at once, and may send many more images to people.";
 
 export class Editor {
-  #model = null;
+  /** `{before, after}`, or null while there is no preview. */
   #preview = null;
+  /** Whether the latest preview failed for a reason that may pass. */
+  #incomplete = false;
   #curve = { key: null, points: [] };
   #applying = false;
-  #volumeTyped = false;
-  #reload;
+  #history;
   #form = new IntentForm(
     () => this.#edited(),
-    () => this.#preview ?? this.#model.policy,
+    () => this.#preview?.after ?? this.#draft.model.policy,
   );
+  #draft = new Draft(this.#form);
+  #workload = new Workload(() => this.#draw());
   #chart = new Curve(byId("curve"), (point) => {
     this.#form.pick(point);
     this.#edited();
   });
 
-  /** `reload` reads the served policy again and passes it to `serve`. */
-  constructor(reload) {
-    this.#reload = reload;
-    byId("policy").addEventListener("submit", (event) => {
+  constructor(history) {
+    this.#history = history;
+    const on = (id, handle) => byId(id).addEventListener("click", handle);
+    byId("policy").addEventListener("submit", async (event) => {
       event.preventDefault();
-      this.#apply();
+      await this.#apply();
+      byId(this.#draft.conflicts ? "conflict" : "apply").scrollIntoView({ block: "nearest" });
     });
-    byId("discard").addEventListener("click", () => this.propose(this.#model.policy.intent));
-    byId("reachable").addEventListener("click", ({ target }) => {
-      this.propose({ target_error: Number(target.value) });
-    });
-    volume.addEventListener("input", () => {
-      this.#volumeTyped = true;
-      this.#draw();
-    });
+    for (const id of ["discard", "take-theirs"]) {
+      on(id, () => this.propose(this.#draft.model.policy.intent));
+    }
+    on("keep-mine", () => this.propose(this.#form.intent ?? this.#draft.model.policy.intent));
+    on("reachable", ({ target }) => this.propose({ target_error: Number(target.value) }));
   }
 
-  /** Whether the form differs from the served policy. */
-  get dirty() {
-    if (!this.#model) return false;
-    const { intent } = this.#form;
-    return !intent || !sameIntent(intent, this.#model.policy.intent);
-  }
-
-  set imagesADay(number) {
-    if (this.#volumeTyped || !number) return;
-    volume.value = Math.round(number);
-    if (this.#model) this.#draw();
+  set status(status) {
+    this.#workload.status = status;
+    this.#draw();
   }
 
   /** Take the served model as the one to compare with. An edit under way is kept. */
   serve(model) {
-    const keep = this.dirty && model.id === this.#model.id;
-    this.#model = model;
-    this.#form.routes = model.routes;
-    if (!keep) this.#form.intent = model.policy.intent;
-    this.#refresh();
+    const known = this.#draft.model;
+    const same = model.id === known?.id && model.policy.version === known.policy.version;
+    if (!same) {
+      const { dropped } = this.#draft.rebase(model);
+      this.#preview = null;
+      this.#tell(dropped ? "Another model is served now, so your edit was dropped." : "", "warn");
+      this.#draw();
+    }
+    if (!same || this.#incomplete) this.#refresh();
+  }
+
+  /** Forget the edit, and all that was said about it. */
+  reset() {
+    this.#draft = new Draft(this.#form);
+    this.#tell();
   }
 
   /** Fill the form and offer to apply it. */
   propose(intent, message) {
     this.#form.intent = intent;
+    this.#draft.accept();
     this.#edited();
-    say(notice, message, "plain");
-    byId(this.dirty ? "apply" : "goal-slider").focus();
+    this.#tell(message, "plain");
+    byId(this.#draft.dirty ? "apply" : "goal-slider").focus();
+  }
+
+  #tell(message, tone) {
+    say(notice, message, tone);
+    offer(byId("reachable"), null);
   }
 
   #edited() {
-    say(notice);
-    byId("reachable").hidden = true;
+    if (!this.#draft.dirty) this.#draft.accept();
+    this.#tell();
     this.#drawButtons();
     this.#refresh();
   }
 
   #refresh = coalesced(async () => {
-    const { intent } = this.#form;
-    this.#preview = null;
+    const [{ intent }, { model, dirty }] = [this.#form, this.#draft];
+    if (!model) return;
+    byId("comparison").ariaBusy = true;
+    let warning = [];
     try {
       if (!intent) throw new Error(this.#form.advice);
-      const key = `${this.#model.id} ${intent.budget}`;
-      const [preview, points] = await Promise.all([
-        this.dirty ? api.put("admin/threshold?dry_run=true", intent) : null,
+      const key = `${model.id} ${intent.budget}`;
+      const [previewed, points] = await Promise.all([
+        dirty ? preview(intent, model.policy, this.#history.of(model)) : null,
         key === this.#curve.key
           ? this.#curve.points
           : api.get("admin/threshold/curve", { budget: intent.budget }),
       ]);
-      [this.#preview, this.#curve, this.#form.curve] = [preview, { key, points }, points];
-      say(
-        byId("preview-notice"),
-        preview?.intent.target_error && !preview.certified ? UNLIKELY : "",
-        "warn",
-      );
+      if (model !== this.#draft.model) return; // another run follows
+      [this.#preview, this.#curve, this.#form.curve] = [previewed, { key, points }, points];
+      this.#incomplete = false;
+      const { after } = previewed ?? {};
+      if (after && isForecast(after) && !after.certified) warning = [UNLIKELY, "warn"];
     } catch (error) {
-      say(byId("preview-notice"), error.message);
+      [this.#preview, warning] = [null, [error.message]];
+      this.#incomplete = error.status === 0 || error.status >= 500;
     }
+    byId("comparison").ariaBusy = false;
+    say(byId("preview-notice"), ...warning);
     this.#draw();
   });
 
+  get #applicable() {
+    const { dirty, conflicts } = this.#draft;
+    return dirty && !conflicts && this.#form.intent && !this.#applying;
+  }
+
   async #apply() {
-    const { intent } = this.#form;
-    if (!intent || !this.dirty || this.#applying) return;
+    if (!this.#applicable) return;
+    const [{ intent }, draft] = [this.#form, this.#draft];
     this.#applying = true;
     this.#drawButtons();
-    let outcome;
+    let refusal;
     try {
-      const headers = { "If-Match": `"${this.#model.policy.version}"` };
-      const policy = await api.put("admin/threshold", intent, { headers });
-      outcome = [`Version ${policy.version} is now served. ${policy.guarantee}`, "good"];
+      const headers = { "If-Match": `"${draft.seen.version}"` };
+      const policy = await api.put("admin/threshold", intent, { headers, timeout: 30_000 });
+      if (draft === this.#draft) served.adopt((draft.seen = policy));
     } catch (error) {
-      outcome = [this.#explain(error), error.status === 412 ? "warn" : "bad"];
+      refusal = error;
+      await served.refresh(); // it may have been applied all the same
     }
-    await this.#reload();
     this.#applying = false;
-    this.#drawButtons();
-    say(byId("preview-notice"));
-    say(notice, ...outcome);
+    if (draft !== this.#draft) return;
+    const { policy } = draft.model;
+    if (!refusal || sameIntent(intent, policy.intent)) {
+      this.#tell(`Version ${policy.version} is now served. ${promiseOf(policy)}`, "good");
+    } else if (!draft.conflicts) this.#explain(refusal);
+    this.#draw();
   }
 
   #explain({ status, message, problem }) {
-    if (problem?.reachable) {
-      const textContent = `Preview ${percent(problem.reachable)} instead`;
-      Object.assign(byId("reachable"), { hidden: false, value: problem.reachable, textContent });
-    }
-    if (status === 412) {
-      return "Not applied: somebody else changed the policy first. “Served” now shows theirs. Apply again to replace it.";
-    }
-    return status === 422 ? `Not applied. ${message}` : message;
+    const unsure = status === 0 || status >= 500;
+    this.#tell(unsure ? `${message} It may not have been applied.` : `Not applied. ${message}`);
+    if (!problem?.reachable) return;
+    byId("reachable").value = problem.reachable;
+    offer(byId("reachable"), `Preview ${percent(problem.reachable)} instead`);
   }
 
   /** Not `disabled`, which would throw the keyboard's focus away. */
   #drawButtons() {
-    byId("apply").ariaDisabled = !this.dirty || !this.#form.intent || this.#applying;
-    byId("discard").ariaDisabled = !this.dirty;
+    const { conflicts, dirty } = this.#draft;
+    byId("apply").ariaDisabled = !this.#applicable;
+    byId("discard").ariaDisabled = !dirty;
+    byId("conflict").hidden = !conflicts;
+    say(
+      byId("conflict-about"),
+      conflicts ? this.#draft.conflict(this.#history.entries) : "",
+      "warn",
+    );
   }
 
   #draw() {
-    const [served, preview] = [this.#model.policy, this.#preview];
-    const images = volume.valueAsNumber >= 0 ? volume.valueAsNumber : null;
-    const rows = [
-      ["Error among accepted", (policy) => percent(policy.expected_error)],
-      ["Rejected", (policy) => percent(policy.expected_reject_rate)],
-      ["To review a day", (policy) => count(images && images * policy.expected_reject_rate)],
-      ["Threshold", (policy) => score(policy.threshold)],
-      this.#model.routes.length > 1 && [
-        "Classifier cost",
-        (policy) => percent(policy.expected_cost),
-      ],
-      ["Target certified", certification],
-    ];
-    byId("comparison").replaceChildren(
-      ...rows
-        .filter(Boolean)
-        .map(([name, read]) =>
-          html(
-            "tr",
-            {},
-            html("th", { scope: "row" }, name),
-            html("td", {}, read(served)),
-            html("td", { class: preview && "preview" }, preview ? read(preview) : UNKNOWN),
-          ),
-        ),
-    );
+    const { model } = this.#draft;
+    if (!model) return;
+    const shown = this.#preview ?? { before: model.policy, after: null };
+    drawComparison(shown, model, this.#workload);
     this.#drawButtons();
-    this.#chart.show(this.#curve.points, served, preview);
+    this.#chart.show(this.#curve.points, shown.before, shown.after);
   }
-}
-
-function certification({ intent, certified, dry_run }) {
-  if (intent.target_error == null) return UNKNOWN;
-  if (dry_run) return certified ? "Likely" : "Unlikely";
-  return "Yes";
 }

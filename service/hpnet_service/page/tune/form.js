@@ -36,22 +36,44 @@ export class IntentForm {
     return GOALS[this.#goal].stops(this.#curve);
   }
 
-  /** Null while the field holds no number that the goal could take. */
-  get intent() {
-    if (!field.validity.valid) return null;
-    const value = tidy(field.valueAsNumber / GOALS[this.#goal].scale);
-    return { [this.#goal]: value, budget: this.#budget };
+  /** A number field would drop the comma of "1,5" and read 15. */
+  get #typed() {
+    const text = GOALS[this.#goal].scale === 100 ? field.value.replace(/%\s*$/, "") : field.value;
+    return text.trim() ? Number(text.replace(",", ".")) : NaN;
   }
 
-  set intent(intent) {
+  /** Null while the field holds no number that the goal could take. */
+  get goal() {
+    const { allows, scale } = GOALS[this.#goal];
+    return allows(this.#typed) ? { [this.#goal]: tidy(this.#typed / scale) } : null;
+  }
+
+  set goal(intent) {
     this.#goal = goalOf(intent);
-    this.#budget = intent.budget ?? this.#budget;
     field.value = tidy(intent[this.#goal] * GOALS[this.#goal].scale);
     this.#draw();
   }
 
+  get budget() {
+    return this.#budget;
+  }
+
+  set budget(budget) {
+    this.#budget = budget;
+    this.#draw();
+  }
+
+  get intent() {
+    return this.goal && { ...this.goal, budget: this.#budget };
+  }
+
+  set intent(intent) {
+    this.#budget = intent.budget ?? this.#budget;
+    this.goal = intent;
+  }
+
   get advice() {
-    return `Give a number from 0 to ${GOALS[this.#goal].scale}.`;
+    return GOALS[this.#goal].advice;
   }
 
   set curve(points) {
@@ -62,9 +84,8 @@ export class IntentForm {
   set routes(routes) {
     byId("budget-field").hidden = routes.length < 2;
     budgetSlider.min = Math.ceil(100 * routes[0].cost);
-    const costs = routes.map((route) => `${route.name} ${percent(route.cost)}`);
     byId("budget-about").textContent =
-      `Mean classifier cost. Each route costs: ${costs.join(", ")}.`;
+      "How much computing the classifiers may use. At 100%, any image may have the most thorough.";
   }
 
   /** Move to a point of the curve. A target is a bound and no point, so it gives way. */
@@ -77,12 +98,12 @@ export class IntentForm {
   #draw() {
     const { name, about, scale } = GOALS[this.#goal];
     const [stops, unit] = [this.#stops, scale === 100 ? "%" : ""];
-    const gaps = stops.map((stop) => Math.abs(stop - field.valueAsNumber));
+    const gaps = stops.map((stop) => Math.abs(stop - this.#typed));
     form.elements.goal.value = this.#goal;
-    field.max = scale;
+    field.ariaInvalid = !this.goal;
     field.ariaLabel = unit ? `${name} in percent` : `${name} value`;
     slider.max = stops.length - 1;
-    if (field.value) slider.value = gaps.indexOf(Math.min(...gaps));
+    if (this.goal) slider.value = gaps.indexOf(Math.min(...gaps));
     slider.ariaLabel = name;
     slider.ariaValueText = field.value + unit;
     byId("goal-unit").textContent = unit;

@@ -6,12 +6,17 @@ const TARGETS = [
   0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30,
 ];
 
-/** `stops` are the slider's values and `scale` makes a fraction of them: both as a person types. */
+/**
+ * `stops` are the slider's values, `allows` tests a value and `scale` makes a fraction of it: all
+ * as a person types them.
+ */
 export const GOALS = {
   target_error: {
     name: "Target error",
     about: "Certify that at most this share of the accepted images is wrong.",
     scale: 100,
+    allows: (value) => value >= 0.0001 && value < 100,
+    advice: "Give a percentage from 0.0001 to below 100, such as 2.",
     stops: () => TARGETS,
     from: (policy) => nearestAbove(100 * (policy.error_bound ?? 1.5 * policy.expected_error)),
   },
@@ -19,6 +24,8 @@ export const GOALS = {
     name: "Reject rate",
     about: "Send about this share of the images to people.",
     scale: 100,
+    allows: (value) => value >= 0 && value < 100,
+    advice: "Give a percentage from 0 to below 100, such as 10.",
     stops: () => Array.from({ length: 96 }, (_, index) => index),
     from: (policy) => Math.min(99, Math.round(1000 * policy.expected_reject_rate) / 10),
   },
@@ -26,6 +33,8 @@ export const GOALS = {
     name: "Threshold",
     about: "Reject every image whose hardness is greater than this.",
     scale: 1,
+    allows: (value) => value >= 0 && value <= 1,
+    advice: "Give a number from 0 to 1, such as 0.25.",
     // Hardness crowds near 0, so even steps would cross most of the curve at once.
     stops: (curve) => [...new Set([0, ...curve.map((point) => short(point.threshold))])],
     from: (policy) => short(policy.threshold),
@@ -48,7 +57,9 @@ export function describe(intent, routed) {
   return routed ? `${stated}, budget ${percent(intent.budget)}` : stated;
 }
 
-export function sameIntent(a, b) {
+export function sameGoal(a, b) {
   const goal = goalOf(a);
-  return b[goal] != null && tidy(a[goal]) === tidy(b[goal]) && tidy(a.budget) === tidy(b.budget);
+  return b[goal] != null && tidy(a[goal]) === tidy(b[goal]);
 }
+
+export const sameIntent = (a, b) => sameGoal(a, b) && tidy(a.budget) === tidy(b.budget);

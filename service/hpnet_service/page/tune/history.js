@@ -6,9 +6,13 @@ import { score, when } from "../format.js";
 import { describe, sameIntent } from "./goals.js";
 
 const PAGE = 8;
+/** Far more are read than shown, because an earlier target's figures are taken from them. */
+const READ = 200;
 
 export class History {
-  #entries = [];
+  /** Newest first. */
+  entries = [];
+  #shown = PAGE;
   #model;
   #restore;
 
@@ -18,23 +22,33 @@ export class History {
     byId("history-more").addEventListener("click", () => this.#extend().catch(report));
   }
 
-  async load(model) {
-    this.#entries = await api.get("admin/threshold/history", { limit: PAGE });
+  of(model) {
+    return this.entries.filter((entry) => entry.model === model.id);
+  }
+
+  /** Read it again if the policy has changed. */
+  async follow(model) {
+    if (model.policy.version === this.#model?.policy.version) return;
+    this.entries = await api.get("admin/threshold/history", { limit: READ });
     this.#model = model;
     this.#draw();
   }
 
   async #extend() {
-    const known = this.#entries;
-    const query = { limit: 4 * PAGE, before: known.at(-1).version };
-    this.#entries = [...known, ...(await api.get("admin/threshold/history", query))];
+    const known = this.entries;
+    this.#shown += 4 * PAGE;
+    if (this.#shown > known.length) {
+      const query = { limit: READ, before: known.at(-1).version };
+      this.entries = [...known, ...(await api.get("admin/threshold/history", query))];
+    }
     this.#draw();
     if (byId("history-more").hidden) byId("history").focus();
   }
 
   #draw() {
-    byId("history").replaceChildren(...this.#entries.map((entry) => this.#row(entry)));
-    byId("history-more").hidden = this.#entries.at(-1).version === 1;
+    const shown = this.entries.slice(0, this.#shown);
+    byId("history").replaceChildren(...shown.map((entry) => this.#row(entry)));
+    byId("history-more").hidden = shown.at(-1).version === 1;
   }
 
   #row(entry) {

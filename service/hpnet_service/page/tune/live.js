@@ -1,34 +1,34 @@
 // How the served policy is really doing: rejections, backlog, audits and the alarm.
 
-import { byId } from "../dom.js";
-import { bound, count, duration, percent, plural } from "../format.js";
+import { byId, say } from "../dom.js";
+import { UNKNOWN, bound, count, duration, percent, when } from "../format.js";
 import { isBounded } from "../promise.js";
 
-function tile(name, figure, note) {
-  byId(`live-${name}`).textContent = figure;
-  byId(`live-${name}-note`).textContent = note;
+function tile(name, figure, note, tone = "") {
+  say(byId(`live-${name}`), figure, tone);
+  say(byId(`live-${name}-note`), note);
 }
 
-function showPolicy(policy, alarm) {
+export function showPolicy({ policy, alarm }) {
   const bounded = isBounded(policy);
-  const basis = bounded ? "With 95% confidence" : policy.guarantee;
-  tile(
-    "bound",
-    bounded ? `≤ ${bound(policy.error_bound)}` : "None",
-    alarm.on ? "Broken: the alarm is on" : basis,
-  );
-  byId("live-bound").dataset.tone = alarm.on ? "bad" : "";
+  const basis = bounded ? "With 95% confidence" : "Nothing can be promised at this threshold";
+  const figure = bounded ? `≤ ${bound(policy.error_bound)}` : "None";
+  tile("bound", figure, alarm ? "Broken: the alarm is on" : basis, alarm ? "bad" : "");
+  byId("alarm-advice").hidden = !alarm;
+}
+
+/** Take away what was measured under another policy. */
+export function clearStatus() {
+  for (const name of ["rejected", "audit"]) tile(name, UNKNOWN, "");
 }
 
 export function showStatus({ enabled, backlog, traffic, audit, alarm }, policy) {
-  showPolicy(policy, alarm);
-
   const expected = `${percent(policy.expected_reject_rate)} expected`;
   const measured = traffic.reject_rate != null;
   tile(
     "rejected",
     percent(traffic.reject_rate),
-    measured ? expected : `No images yet; ${expected}`,
+    measured ? expected : `No images under this policy yet; ${expected}`,
   );
 
   const age = backlog.oldest_age_seconds;
@@ -40,11 +40,29 @@ export function showStatus({ enabled, backlog, traffic, audit, alarm }, policy) 
   const queue = full ? "At its cap: new rejections may not be queued" : oldest;
   tile("backlog", count(backlog.items), enabled ? queue : "The review queue is off");
 
-  const none = audit.rate ? "No audit has a label yet" : "Audits are off";
-  const basis = `${percent(audit.lower)} to ${bound(audit.upper)}, from ${plural(audit.labelled, "audit")}`;
-  const stalled = audit.stalled && "Audits have stalled: label the waiting audits in Review";
-  tile("audit", percent(audit.error), stalled || (audit.error == null ? none : basis));
+  tile("audit", percent(audit.error), auditNote(audit), alarm.on ? "bad" : "");
+  const stalled = "Audits have stalled, so the promise goes unchecked. Label them in Review.";
+  say(byId("stalled"), audit.stalled ? stalled : "", "warn");
 
-  byId("live-audit").dataset.tone = alarm.on ? "bad" : "";
-  byId("alarm-advice").hidden = !alarm.on;
+  const { acknowledged_by: who, acknowledged_at: at } = alarm;
+  say(byId("acknowledged"), at ? `An alarm was last acknowledged by ${who} on ${when(at)}.` : "");
+}
+
+function auditNote({ rate, labelled, held_back, skipped, waiting, error, lower, upper }) {
+  if (!labelled && !skipped && !waiting) {
+    return rate ? "No audit under this policy yet" : "Audits are off";
+  }
+  const counts = [
+    `${count(labelled + held_back)} labelled`,
+    `${count(labelled)} counted`,
+    `${count(waiting - held_back)} waiting`,
+    skipped && `${count(skipped)} left unlabelled and taken as wrong`,
+  ];
+  return [
+    error != null && `Between ${percent(lower)} and ${bound(upper)}.`,
+    `${counts.filter(Boolean).join(", ")}.`,
+    held_back && "An audit counts once all before it are done.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -2,53 +2,68 @@
 
 import { api } from "../api.js";
 import { byId, say } from "../dom.js";
-import { poll } from "../polling.js";
+import { coalesced } from "../polling.js";
 import { served } from "../served.js";
+import { session } from "../session.js";
 import { Editor } from "./editor.js";
 import { History } from "./history.js";
-import { showStatus } from "./live.js";
+import { clearStatus, showPolicy, showStatus } from "./live.js";
 
-const report = (error) => say(byId("tune-notice"), error.message);
-const editor = new Editor(() => reload().then(watch).catch(report));
 const history = new History(({ intent, version }) => {
   editor.propose(intent, `Previewing version ${version}. Apply it to roll back.`);
 }, report);
+const editor = new Editor(history);
 
-let policy = null;
+/** The version of the policy that the live figures belong to. */
+let measured = null;
 
 export function enter(signal) {
-  poll(() => watch().catch(report), 3000, signal);
+  byId("tune-body").hidden = true; // until it is known what is served today
+  served.watch(draw, signal);
 }
 
-async function reload() {
-  const model = await api.get("model");
-  policy = model.policy;
+function report(error) {
+  byId("tune-body").classList.toggle("outdated", Boolean(error));
+  say(byId("tune-notice"), error ? `${error.message} What is shown may be out of date.` : "");
+}
+
+function draw() {
+  const { model, fault } = served;
+  if (fault) return report(fault);
+  const { id, precision, device, policy } = model;
   byId("served").textContent =
-    `Model ${model.id.slice(0, 12)} · ${model.precision} on ${model.device} · policy version ${policy.version}`;
+    `Model ${id.slice(0, 12)} · ${precision} on ${device} · policy version ${policy.version}`;
   byId("tune-body").hidden = false;
+  showPolicy(model);
+  if (policy.version !== measured) clearStatus();
   editor.serve(model);
-  await history.load(model);
+  measure();
 }
 
-async function watch() {
-  // During an edit the old version is kept, so that If-Match catches another admin's change.
-  if (!policy) await reload();
-  else if (!editor.dirty) {
-    const { version } = await api.get("admin/threshold");
-    if (version !== policy.version && !editor.dirty) await reload();
-  }
-  const status = await api.get("admin/review/status");
-  showStatus(status, policy);
-  editor.imagesADay = status.traffic.images_per_day;
-  say(byId("tune-notice"));
-}
-
-byId("acknowledge").addEventListener("click", async () => {
+const measure = coalesced(async () => {
+  const { model } = served;
   try {
-    showStatus(await api.post("admin/review/alarm/acknowledge"), policy);
-    served.refresh();
-    byId("tune").querySelector("h1").focus();
+    const [status] = await Promise.all([api.get("admin/review/status"), history.follow(model)]);
+    if (model.policy.version !== served.model?.policy.version) return; // another run follows
+    measured = model.policy.version;
+    showStatus(status, model.policy);
+    editor.status = status;
+    report(served.fault);
   } catch (error) {
     report(error);
   }
+});
+
+byId("acknowledge").addEventListener("click", async () => {
+  try {
+    await api.post("admin/review/alarm/acknowledge");
+    byId("tune").querySelector("h1").focus();
+    served.refresh();
+  } catch (error) {
+    report(error);
+  }
+});
+session.onLeaving(() => {
+  editor.reset();
+  report(null);
 });

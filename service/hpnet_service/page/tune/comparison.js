@@ -1,0 +1,56 @@
+// The table of what the served and the previewed policy do.
+
+import { byId, html, say } from "../dom.js";
+import { UNKNOWN, count, percent, score } from "../format.js";
+import { isForecast } from "./previews.js";
+
+/** `after` is null without a preview. `before` stands for the policy of `model`. */
+export function drawComparison({ before, after }, model, workload) {
+  const reviews = (rate) => count(workload.reviews(rate));
+  const ranged = (show) => (policy) => {
+    const { reject_rate_low: low, reject_rate_high: high } = policy.forecast ?? {};
+    const range = isForecast(policy) && show(low) !== show(high) && `${show(low)}–${show(high)}`;
+    return [show(policy.expected_reject_rate), range && html("small", {}, range)];
+  };
+  const rows = [
+    ["Error among accepted", (policy) => [percent(policy.expected_error)]],
+    ["Rejected", ranged(percent)],
+    ["To review a day", ranged(reviews)],
+    ["Threshold", (policy) => [score(policy.threshold)]],
+    model.routes.length > 1 && ["Classifier cost", (policy) => [percent(policy.expected_cost)]],
+    ["Target certified", (policy) => [certification(policy === before ? model.policy : policy)]],
+  ];
+  const row = ([name, read]) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, name),
+      html("td", {}, ...read(before)),
+      html("td", { class: after && "preview" }, ...(after ? read(after) : [UNKNOWN])),
+    );
+  byId("comparison").replaceChildren(...rows.filter(Boolean).map(row));
+  byId("before-kind").textContent = isForecast(before) ? "forecast" : "";
+  byId("after-kind").textContent = after && isForecast(after) ? "forecast" : "";
+  say(byId("comparison-about"), after ? basis(before, after, model.policy, workload) : "");
+  byId("served-legend").textContent = isForecast(before) ? "Served, as forecast" : "Served";
+}
+
+function certification(policy) {
+  if (policy.intent.target_error == null) return UNKNOWN;
+  if (!isForecast(policy)) return "Yes";
+  return policy.certified ? "Likely" : "Unlikely";
+}
+
+function basis(before, after, served, workload) {
+  if (after.known) return `These figures are known from version ${after.known.version}.`;
+  if (!isForecast(after)) return "";
+  const caveat = "A target's real figures are known only once it is applied.";
+  if (!isForecast(before)) return caveat;
+  const [now, from, to] = [served, before, after].map((policy) =>
+    Math.round(workload.reviews(policy.expected_reject_rate)),
+  );
+  const outcome = `The served one came out at ${percent(served.expected_reject_rate)} rejected`;
+  if (from === to) return `${caveat} ${outcome}.`;
+  const change = `${count(Math.abs(to - from))} ${to > from ? "more" : "fewer"}`;
+  return `${caveat} ${outcome}, or ${count(now)} reviews a day. Expect about ${change} than that.`;
+}
