@@ -12,9 +12,36 @@ def sign_in(page, token=TOKEN):
     page.keyboard.press("Enter")
 
 
-def visit(page, server, view):
+def visit(page, server, view, token=TOKEN):
     page.goto(f"{server.url}/#/{view}")
-    sign_in(page)
+    sign_in(page, token)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
+
+
+def go_to(page, view):
+    page.get_by_role("link", name=view).click()
+
+
+def lose_reply(page, address, method="POST"):
+    """The server acts on the next such request, and the page hears nothing of it."""
+
+    def lose(route):
+        if route.request.method != method or lost:
+            return route.fallback()
+        lost.append(route.fetch())
+        return route.abort()
+
+    lost = []
+    page.route(address, lose)
+
+
+def soon(page, expectation):
+    """Spares the wait for the page's next look at the server."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    return expect(expectation)
 
 
 def upload(page, data, name="photo.png"):
@@ -34,6 +61,11 @@ def ready(page, reference):
     """Waits until this image has been on show for long enough to be answered."""
     expect(page.locator("#subject-reference")).to_have_text(reference)
     page.locator("#subject[aria-busy=false]").wait_for()
+
+
+def answer(page, reference, keys):
+    ready(page, reference)
+    page.keyboard.type(keys)
 
 
 def result(server, identity):

@@ -8,6 +8,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from serving import serve
 
+SCREENS = {
+    "desktop": {"viewport": {"width": 1280, "height": 800}},
+    "phone": {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobile": True},
+}
+
 expect.set_options(timeout=20_000)
 
 
@@ -30,13 +35,30 @@ def start(tmp_path, bundle):
 
 
 @pytest.fixture
-def page(browser, start):
-    """Fails the test on any error in the console but the refusals in `page.refusals`."""
-    with browser.new_context() as context:
+def screen():
+    """A test that is parametrized by `screen` runs on those of `SCREENS`."""
+    return "desktop"
+
+
+@pytest.fixture
+def page(browser, start, screen):
+    """Fails the test on any error in the console but the refusals in `page.refusals`.
+
+    `page.warnings` counts the times that the browser asked whether to leave.
+    """
+    with browser.new_context(**SCREENS[screen]) as context:
         page, errors = context.new_page(), []
-        page.refusals = set()
+        page.refusals, page.warnings = set(), 0
+
+        def answer(dialog):
+            if dialog.type == "beforeunload":
+                page.warnings += 1
+            else:
+                errors.append(dialog.message)
+            dialog.accept()
+
         page.on("pageerror", lambda error: errors.append(error.message))
-        page.on("dialog", lambda dialog: errors.append(dialog.message))
+        page.on("dialog", answer)
         page.on("console", lambda line: line.type == "error" and errors.append(line.text))
         yield page
     assert not [e for e in errors if not any(f" {code}" in e for code in page.refusals)]

@@ -32,10 +32,11 @@ def test_every_view_says_that_the_promise_is_broken_until_that_is_acknowledged(p
     expect(alarm).to_be_in_viewport()
     page.get_by_role("link", name="Tune").click()
     expect(page.locator("#live-bound-note")).to_contain_text("Broken")
-    expect(page.locator("#live-audit-note")).to_contain_text(f"from {WRONG_AUDITS} audits")
+    expect(page.locator("#live-audit-note")).to_contain_text(f"{WRONG_AUDITS} counted")
     expect(alarm).to_be_in_viewport()
 
     page.get_by_role("button", name="Acknowledge").press("Enter")
     expect(alarm).to_be_hidden()
     expect(page.locator("#live-bound-note")).to_have_text("With 95% confidence")
+    expect(page.locator("#acknowledged")).to_contain_text("acknowledged by admin")
     assert not status(server)["alarm"]["on"]

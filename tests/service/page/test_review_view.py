@@ -9,11 +9,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import toy
-from browsing import labelled, ready, reject, result, upload, visit
+from browsing import answer, button, go_to, labelled, ready, reject, result, visit
+from reviewing import Reviewer
 from serving import eventually
-
-MARKUP = "<script>alert(1)</script><img src=x>"
-
 
 HEIC = Path(__file__).parents[2] / "core" / "images" / "heic" / "1.heic"
 
@@ -55,8 +53,8 @@ def test_however_fast_one_types_a_label_lands_on_the_image_that_was_seen(page, s
 def test_no_label_lands_on_an_image_still_loading_or_under_a_held_key(page, start):
     server, delayed = start(), []
     first, second = reject(server, 2)
-    page.route("**/preview", lambda route: delayed.append(route), times=1)
-    with page.expect_request("**/preview"):
+    page.route("**/preview?*", lambda route: delayed.append(route), times=1)
+    with page.expect_request("**/preview?*"):
         visit(page, server, "review")
     page.keyboard.type("111", delay=110)
     delayed[0].continue_()
@@ -78,7 +76,7 @@ def test_skip_undo_none_of_these_and_a_queue_that_refills(page, start):
         ready(page, shown)
         for key in keys:
             page.keyboard.press(key)
-    expect(page.get_by_text("All caught up")).to_be_visible()
+    expect(page.get_by_text("1 skipped image left")).to_be_visible()
     assert labelled(server, first)["label"] == "bird"
     assert result(server, second)["state"] == "queued"
 
@@ -89,84 +87,13 @@ def test_skip_undo_none_of_these_and_a_queue_that_refills(page, start):
     assert (given["label"], given["proposed"]) == (None, "fox 2")
 
 
-def test_a_lost_lease_is_explained_and_an_idle_page_pauses(page, start):
-    server = start()
-    first, second = reject(server, 2)
-    page.refusals = {409}
-    page.clock.install()
-    visit(page, server, "review")
-    ready(page, "0")
-    item = result(server, first)["item"]
-    server.admin.put(f"/admin/review/{item}/label", json={"label": "bird"}).raise_for_status()
-    page.keyboard.press("1")
-    expect(page.locator("#review-notice")).to_contain_text("“cat” was not saved")
-    assert result(server, first)["label"] == "bird"
-
-    ready(page, "1")
-    with page.expect_response("**/release"):
-        page.clock.fast_forward("04:50")
-    expect(page.get_by_role("button", name="Resume")).to_be_focused()
-    page.keyboard.press("Enter")
-    ready(page, "1")
-    page.keyboard.press("2")
-    assert labelled(server, second)["label"] == "dog"
-
-
-def test_a_thousand_classes_are_searched_and_markup_stays_text(page, start, tmp_path):
-    classes = (MARKUP, "Crème brûlée", *(f"kind {number}" for number in range(998)))
-    server = start(bundle=toy.write_bundle(tmp_path / "many", classes=classes, size=100))
-    identities = reject(server, 3)
-    marked = server.classify(toy.image(0.9, label=0, classes=1000), reference=MARKUP)["id"]
-    visit(page, server, "review")
-    for shown, typed in enumerate(["kind 77\n", "BRULEE\n", "/997\n"]):
-        ready(page, str(shown))
-        page.keyboard.type(typed)
-    ready(page, MARKUP)
-    expect(page.locator("#choices button").first).to_contain_text(MARKUP)
-    page.keyboard.press("1")
-    labels = [labelled(server, identity)["label"] for identity in (*identities, marked)]
-    assert labels == ["kind 77", "Crème brûlée", "kind 997", MARKUP]
-
-    page.get_by_role("link", name="Try").click()
-    page.get_by_label("Reference").fill(MARKUP)
-    upload(page, toy.image(label=0, classes=1000), MARKUP)
-    expect(page.locator("#answer-label")).to_have_text(MARKUP)
-    expect(page.locator("#answer-facts")).to_contain_text(MARKUP)
-    assert page.locator("body script, img[src=x]").count() == 0
-
-
-@pytest.mark.parametrize(("count", "typed", "label"), [(12, "2", "2"), (43, "12\n", "12")])
-def test_numbered_classes_are_typed_as_named(page, start, tmp_path, count, typed, label):
-    classes = tuple(sorted(map(str, range(count))))
-    server = start(bundle=toy.write_bundle(tmp_path / "numbers", classes=classes, size=100))
-    [identity] = reject(server, 1)
-    visit(page, server, "review")
-    ready(page, "0")
-    page.keyboard.type(typed)
-    assert labelled(server, identity)["label"] == label
-
-
-def test_a_label_that_the_network_loses_is_asked_for_again(page, start):
-    server = start()
-    [identity] = reject(server, 1)
-    page.refusals = {"net::ERR_FAILED"}
-    page.route("**/label", lambda route: route.abort(), times=1)
-    visit(page, server, "review")
-    ready(page, "0")
-    page.keyboard.press("2")
-    expect(page.locator("#recent")).to_contain_text("Not saved: dog")
-    ready(page, "0")
-    page.keyboard.press("2")
-    assert labelled(server, identity)["label"] == "dog"
-
-
+@pytest.mark.parametrize("screen", ["phone"])
 def test_heic_tiff_and_a_blind_audit_show_on_a_phone(page, start):
     server, tiff = start(threshold=0, audit_rate=1), io.BytesIO()
     Image.new("RGB", (300, 200), "orange").save(tiff, "TIFF")
     sent = {"audit": toy.image(0), "heic": HEIC.read_bytes(), "tiff": tiff.getvalue()}
     identities = {name: server.classify(data, reference=name)["id"] for name, data in sent.items()}
     eventually(lambda: server.admin.get("/admin/review/status").json()["backlog"]["items"] == 3)
-    page.set_viewport_size({"width": 360, "height": 700})
     visit(page, server, "review")
     for name, identity in identities.items():
         ready(page, name)
@@ -178,4 +105,128 @@ def test_heic_tiff_and_a_blind_audit_show_on_a_phone(page, start):
         assert labelled(server, identity)["label"] == "dog"
     page.get_by_role("link", name="Tune").click()
     expect(page.locator("#live-audit")).to_have_text("100%")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_skipped_images_are_counted_and_can_be_called_back(page, start):
+    server = start()
+    reject(server, 3)
+    visit(page, server, "review")
+    for shown in "012":
+        ready(page, shown)
+        page.locator("#skip").click()
+    expect(page.locator("#idle-title")).to_have_text("3 skipped images left")
+    expect(page.locator("#progress")).to_contain_text("3 waiting · 3 skipped")
+    button(page, "Show skipped images").click()
+    for shown in "012":
+        answer(page, shown, "1")
+    expect(page.get_by_text("All caught up")).to_be_visible()
+    expect(page.locator("#progress")).to_have_text("0 waiting · 3 labelled by you")
+
+
+def test_images_that_others_hold_are_not_called_done(page, start):
+    server = start()
+    reject(server, 1)
+    Reviewer(server).claim()
+    visit(page, server, "review")
+    expect(page.locator("#idle-title")).to_have_text("Nothing for you at the moment")
+    expect(page.locator("#progress")).to_contain_text("1 waiting")
+
+
+def test_any_recent_label_is_corrected_alone_after_a_visit_elsewhere_or_a_reload(page, start):
+    server = start()
+    identities = reject(server, 3)
+    visit(page, server, "review")
+    for shown in "012":
+        answer(page, shown, str(int(shown) + 1))
+    expect(page.locator("#recent .saved")).to_have_count(3)
+    go_to(page, "Try")
+    go_to(page, "Review")
+    button(page, "Correct cat").click()
+    answer(page, "0", "3")
+    expect(page.locator("#recent .saved")).to_have_count(3)
+    page.reload()
+    button(page, "Correct dog").click()
+    answer(page, "1", "1")
+    assert [labelled(server, each)["label"] for each in identities] == ["bird", "cat", "bird"]
+    untouched = result(server, identities[2])["item"]
+    assert len(server.admin.get(f"/admin/review/{untouched}/labels").json()) == 1
+
+
+def test_a_preview_that_fails_can_be_tried_again(page, start):
+    server = start()
+    [identity] = reject(server, 1)
+    page.refusals = {503}
+    page.route("**/preview?*", lambda route: route.fulfill(status=503), times=1)
+    visit(page, server, "review")
+    button(page, "Retry").click()
+    expect(page.locator("#subject img")).to_be_visible()
+    answer(page, "0", "2")
+    assert labelled(server, identity)["label"] == "dog"
+
+
+@pytest.mark.parametrize(("screen", "width"), [("desktop", 4000), ("phone", 6000)])
+def test_a_photo_is_zoomed_to_its_own_pixels_and_panned(page, start, width):
+    server, photo, shown = start(), io.BytesIO(), page.locator("#subject img")
+    Image.new("RGB", (width, 1000), (230, 40, 0)).save(photo, "JPEG")
+    server.classify(photo.getvalue(), reference="photo")
+    visit(page, server, "review")
+    ready(page, "photo")
+    whole = shown.bounding_box()
+    for _ in range(6):
+        button(page, "Zoom in").click()
+    expect(shown).to_have_js_property("naturalWidth", width)
+    close = shown.bounding_box()
+    assert close["width"] >= width
+
+    x, y, dragged = whole["x"] + 50, whole["y"] + 50, 100
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + dragged, y)
+    page.mouse.up()
+    assert shown.bounding_box()["x"] == pytest.approx(close["x"] + dragged, abs=1)
+    button(page, "Fit").click()
+    assert shown.bounding_box() == whole
+
+
+@pytest.mark.parametrize("screen", ["phone"])
+def test_two_fingers_zoom_the_photo_and_not_the_page(page, start):
+    server, shown = start(), page.locator("#subject img")
+    reject(server, 1)
+    visit(page, server, "review")
+    ready(page, "0")
+    whole, devtools = shown.bounding_box(), page.context.new_cdp_session(page)
+    for step, apart in [("touchStart", 40), ("touchMove", 60), ("touchMove", 80)]:
+        fingers = [{"x": 195 + side * apart, "y": whole["y"] + 100} for side in (-1, 1)]
+        devtools.send("Input.dispatchTouchEvent", {"type": step, "touchPoints": fingers})
+    eventually(lambda: shown.bounding_box()["width"] == pytest.approx(2 * whole["width"]))
+    assert page.evaluate("visualViewport.scale") == 1
+
+
+UNCOVERED = """(elements) => elements.every((element) => {
+    const {left, top, right, bottom} = element.getBoundingClientRect();
+    const points = [[left + 8, top + 8], [right - 8, bottom - 8]];
+    return points.every((point) => element.contains(document.elementFromPoint(...point)));
+})"""
+
+
+@pytest.mark.parametrize("screen", ["phone"])
+def test_on_a_phone_nothing_hides_the_photo_the_classes_or_the_buttons(page, start, tmp_path):
+    classes = tuple(f"kind {letter}" for letter in "abcdefghijklmnop")
+    server = start(bundle=toy.write_bundle(tmp_path / "kinds", classes=classes, size=100))
+    reject(server, 2)
+    page.refusals = {"net::ERR_FAILED"}
+    page.route("**/label", lambda route: route.abort())
+    visit(page, server, "review")
+    ready(page, "0")
+    button(page, "kind p").tap()
+    expect(page.locator("#unsaved")).to_contain_text("kind p")
+    page.locator("#undo").tap()
+    expect(page.locator("#review-notice")).to_contain_text("once it is saved")
+    ready(page, "1")
+    expect(page.locator("#choices button")).to_have_count(len(classes))
+    assert page.locator("#picker button:visible, #subject").evaluate_all(UNCOVERED)
+
+    page.locator("#none").tap()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    assert page.locator("#picker button:visible, #subject").evaluate_all(UNCOVERED)

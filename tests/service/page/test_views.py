@@ -38,7 +38,7 @@ def test_from_upload_through_review_to_a_new_threshold(page, start):
     a_day = int(1000 * dry["expected_reject_rate"] + 0.5)
     expect(compared(page, "To review a day").last).to_have_text(str(a_day))
     assert policy(server)["threshold"] == 0.5
-    page.keyboard.press("Enter")
+    page.get_by_label("Threshold value").press("Enter")
     expect(page.locator("#policy-notice")).to_contain_text("Version 2 is now served")
     assert server.classify(toy.image(0.6))["status"] == "accepted"
 
