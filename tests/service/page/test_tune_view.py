@@ -67,7 +67,7 @@ def test_a_rollback_to_a_target_shows_the_figures_that_it_had(page, start):
     put(server, target_error=0.05)
     soon(page, page.locator("#live-bound")).to_have_text("≤ 5%")
     page.get_by_label("Roll back to version 1").click()
-    expect(page.locator("#comparison-about")).to_contain_text("served as version 1")
+    expect(page.locator("#comparison-about")).to_contain_text("known from version 1")
     expect(compared(page, "Rejected").last).to_have_text(rejected)
     button(page, "Apply").click()
     expect(compared(page, "Rejected").first).to_have_text(rejected)
