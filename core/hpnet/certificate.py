@@ -92,6 +92,26 @@ def _passes(accepted: Ints, errors: Ints, target_error: float) -> Bools:
     return passes
 
 
+def rehearse(accepted: Ints, errors: Ints, images: int, size: int, target_error: float) -> Ints:
+    """For each rehearsal and each start, the last step that passes, or -1 if the start fails.
+
+    The counts are those of `images` validation images. The draws are the same for every target.
+    """
+    cells = np.diff([errors, accepted - errors], prepend=0).astype(float)
+    # A stretch without errors is partly luck, and planning on that luck starts too late.
+    cells[0] += 2 * cells.sum(axis=0) / images
+    weights = np.append(cells, images - accepted[-1])
+    random = np.random.default_rng(0)
+    draws = random.multinomial(size, random.dirichlet(weights + 1e-9, _REHEARSALS))
+    drawn = draws[:, :-1].reshape(_REHEARSALS, 2, -1).cumsum(axis=2)
+    passes = _passes(drawn.sum(axis=1), drawn[:, 0], target_error)
+
+    steps = np.arange(len(accepted))
+    failures = np.where(passes, len(accepted), steps)
+    reached: Ints = np.minimum.accumulate(failures[:, ::-1], axis=1)[:, ::-1] - 1
+    return np.where(passes, reached, -1)
+
+
 def plan(hardness: Floats, wrong: Bools, size: int, target_error: float) -> Plan:
     """Plan the tests for `size` calibration images, from validation images.
 
@@ -100,18 +120,8 @@ def plan(hardness: Floats, wrong: Bools, size: int, target_error: float) -> Plan
     """
     thresholds = grid(hardness)
     accepted, errors = tally(hardness, wrong, thresholds)
-    cells = np.diff([errors, accepted - errors], prepend=0).astype(float)
-    # A stretch without errors is partly luck, and planning on that luck starts too late.
-    cells[0] += 2 * cells.sum(axis=0) / len(hardness)
-    weights = np.append(cells, len(hardness) - accepted[-1])
-    random = np.random.default_rng(0)
-    draws = random.multinomial(size, random.dirichlet(weights + 1e-9, _REHEARSALS))
-    drawn = draws[:, :-1].reshape(_REHEARSALS, 2, -1).cumsum(axis=2)
-    passes = _passes(drawn.sum(axis=1), drawn[:, 0], target_error)
-
-    steps = np.arange(len(thresholds))
-    failures = np.where(passes, len(thresholds), steps)
-    reached = np.minimum.accumulate(failures[:, ::-1], axis=1)[:, ::-1] - 1
+    reached = rehearse(accepted, errors, len(hardness), size, target_error)
+    passes = reached >= 0
     coverage = np.where(passes, accepted[reached], 0).mean(axis=0) / len(hardness)
     chance = passes.mean(axis=0)
     worth = coverage + chance  # failing outright costs the user more than the run's coverage

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, field_validator
 
 from hpnet.answers import Answer
+from hpnet.policy.forecast import Forecast
 from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import Policy
 
@@ -54,6 +55,7 @@ class PolicyState(BaseModel):
     expected_reject_rate: float
     expected_error: float | None
     expected_cost: float
+    forecast: Forecast | None = Field(None, description="Only in the preview of a target error.")
 
 
 class PolicyEntry(BaseModel):

@@ -10,6 +10,7 @@ from hpnet import certificate
 from hpnet.arrays import Bools, Floats
 from hpnet.certificate import DEPENDABLE, ROUND_TARGETS
 from hpnet.errors import Uncertifiable
+from hpnet.policy.forecast import Forecast, forecast
 from hpnet.policy.intent import DEFAULT, Intent
 from hpnet.policy.records import Evidence, Records
 from hpnet.policy.routing import choose, mean_cost, price_for
@@ -42,6 +43,10 @@ class Policy(BaseModel):
             f"With 95% confidence, at most {percent(bound)} of the accepted images are wrong, "
             "on traffic like the calibration set."
         )
+
+
+class TargetPreview(Policy):
+    forecast: Forecast
 
 
 class CurvePoint(BaseModel):
@@ -128,8 +133,9 @@ def preview(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Polic
     routed = Routed(intent, evidence.validation, len(evidence.calibration), costs)
     if intent.target_error is None:
         return routed.policy(routed.plain_threshold(), False, None)
-    plan = routed.plan(intent.target_error)
-    return routed.policy(plan.expected, plan.chance >= 0.5, None)
+    threshold, spread = forecast(routed.hardness, routed.wrong, routed.size, intent.target_error)
+    likely = routed.policy(threshold or 0, threshold is not None, None)
+    return TargetPreview(**dict(likely), forecast=spread)
 
 
 def curve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> list[CurvePoint]:

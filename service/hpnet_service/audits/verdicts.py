@@ -41,6 +41,7 @@ class AuditedError(BaseModel):
     wrong: int
     skipped: int = Field(description="Skipped, expired or deleted, and without a label.")
     waiting: int
+    held_back: int
     oldest_waiting_seconds: float | None = Field(description="Under any policy.")
     stalled: bool = Field(
         description="An audit has waited a day, the skipped ones could set off the alarm, or "
@@ -60,6 +61,7 @@ class Tally:
     wrong: int
     unlabelled: int
     waiting: int
+    held_back: int
     oldest: float | None
     """When the oldest audit of any policy that still waits was drawn."""
     skips_decide: bool
@@ -75,6 +77,7 @@ class Tally:
             wrong=self.wrong,
             skipped=self.unlabelled,
             waiting=self.waiting,
+            held_back=self.held_back,
             oldest_waiting_seconds=waited,
             stalled=full or self.skips_decide or (waited or 0) > PATIENCE_SECONDS,
             error=(self.wrong + self.unlabelled) / counted if counted else None,
@@ -133,10 +136,12 @@ def tally(queue: Queue, totals: Totals, policy_version: int) -> Tally:
     behind = audits.c.serial >= first_waiting.correlate(None).scalar_subquery()
     verdicts = sa.select(sa.case((behind, "waiting"), else_=audits.c.verdict).label("verdict"))
     counted = verdicts.where(ours).subquery()
+    given = sa.select(sa.func.count()).where(ours, behind, audits.c.verdict.in_(["right", "wrong"]))
     undecided = sa.select(audits.c.verdict, sa.func.min(audits.c.at)).group_by(audits.c.verdict)
     with queue.database.read() as connection:
         rows = connection.execute(sa.select(counted, sa.func.count()).group_by(counted.c.verdict))
         counts = {row[0]: row[1] for row in rows}
+        held_back = connection.execute(given).scalar_one()
         rows = connection.execute(undecided.where(audits.c.verdict.in_(["waiting", "skipped"])))
         oldest = {row[0]: row[1] for row in rows}
     return Tally(
@@ -144,6 +149,7 @@ def tally(queue: Queue, totals: Totals, policy_version: int) -> Tally:
         wrong=counts.get("wrong", 0),
         unlabelled=counts.get("skipped", 0) + counts.get("unknown", 0),
         waiting=counts.get("waiting", 0),
+        held_back=held_back,
         oldest=min(oldest.values(), default=None),
         skips_decide="skipped" in oldest and _fires(queue, totals, (*_ERRORS, "skipped")),
     )

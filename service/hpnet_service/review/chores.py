@@ -63,8 +63,12 @@ class Review:
     def status(self) -> Status:
         self.traffic.save()
         totals, backlog, audited, alarm = self._look()
+        settings = self.queue.settings
         return Status(
-            enabled=self.queue.settings.review,
+            enabled=settings.review,
+            sample_rate=settings.review_sample_rate,
+            audit_rate=settings.audit_rate,
+            audit_daily_limit=settings.audit_daily_limit,
             backlog=backlog,
             labelled=totals.labelled,
             expired=totals.expired,

@@ -36,6 +36,11 @@ class Claim(BaseModel):
     backlog: int
 
 
+class Counts(BaseModel):
+    waiting: int = Field(description="Images without a label, whoever holds or skipped them.")
+    skipped: int = Field(description="Of those, the ones that the caller skipped within an hour.")
+
+
 class Leased(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -94,6 +99,9 @@ class Alarm(BaseModel):
 
 class Status(BaseModel):
     enabled: bool
+    sample_rate: float
+    audit_rate: float
+    audit_daily_limit: int
     backlog: Backlog
     labelled: int
     expired: int

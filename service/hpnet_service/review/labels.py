@@ -16,6 +16,9 @@ from hpnet_service.storage.tables import class_lists, items, labels, skips
 
 _KEPT = sa.select(class_lists.c.id).where(class_lists.c.id == sa.bindparam("key"))
 _APPEND = labels.insert().returning(labels.c.revision)
+_CHANGES = sa.select(items.c.id, items.c.class_list, items.c.audit, *feed.LABELLING).join_from(
+    items, labels, labels.c.item == items.c.id, isouter=True
+)
 _UNSKIP = skips.delete().where(skips.c.item == sa.bindparam("item"))
 
 
@@ -67,13 +70,13 @@ def correct(queue: Queue, item: str, who: str, choice: Choice) -> Item:
         return given
 
 
+def latest(transaction: Transaction, item: Row) -> Item:
+    query = _CHANGES.where(labels.c.revision == item.revision)
+    return Item(**transaction.connection.execute(query).mappings().one())
+
+
 def history(queue: Queue, item: str) -> list[Item]:
-    query = (
-        sa.select(items.c.id, items.c.class_list, items.c.audit, *feed.LABELLING)
-        .join_from(items, labels, labels.c.item == items.c.id, isouter=True)
-        .where(items.c.id == item)
-        .order_by(labels.c.revision)
-    )
+    query = _CHANGES.where(items.c.id == item).order_by(labels.c.revision)
     with queue.database.read() as connection:
         rows = connection.execute(query).mappings().all()
     if not rows:

@@ -1,5 +1,10 @@
-"""What a reviewer does: claim an image, then label, skip or release it, and maybe undo that."""
+"""What a reviewer does: claim an image, then label, skip or release it, and maybe undo that.
 
+A lease holds until it is used or the image is claimed again: its end only lets others claim. A
+label, skip or undo can be repeated, since a caller whose reply was lost can't know if it arrived.
+"""
+
+import hashlib
 import secrets
 import time
 
@@ -8,11 +13,13 @@ import sqlalchemy as sa
 from hpnet_service.audits import verdicts
 from hpnet_service.errors import StaleLease
 from hpnet_service.review import labels
-from hpnet_service.review.documents import Claim, Item, LeasedChoice
+from hpnet_service.review.documents import Claim, Counts, Item, LeasedChoice
 from hpnet_service.storage.queue import Priority, Queue, Row, Transaction, read_totals
 from hpnet_service.storage.tables import images, items, skips
 
 _SKIP_SECONDS = 3600
+_CLOCK_SKEW = 60
+"""In seconds: the next claim may reach a replica whose clock is behind."""
 
 _candidate = items.alias("candidate")
 _skipped_at = sa.select(skips.c.at).where(
@@ -33,28 +40,61 @@ def claim(queue: Queue, who: str) -> Claim | None:
     with queue.database.write() as connection:
         now = time.time()
         search = {"who": who, "now": now, "skipped_before": now - _SKIP_SECONDS}
-        item = connection.execute(CLAIM, search | _new_lease(queue, who, now)).first()
+        lease = _lease(queue, secrets.token_hex(16), who, now)
+        item = connection.execute(CLAIM, search | lease).first()
         if item is None:
             return None
         totals = read_totals(connection)
     return _claim(queue, item, totals.backlog)
 
 
-def label(queue: Queue, key: str, who: str, choice: LeasedChoice) -> Item:
+def counts(queue: Queue, who: str) -> Counts:
+    skipped = sa.select(sa.func.count()).where(_withheld(who, time.time()))
+    with queue.database.read() as connection:
+        waiting = read_totals(connection).backlog
+        return Counts(waiting=waiting, skipped=connection.execute(skipped).scalar_one())
+
+
+def recall(queue: Queue, who: str) -> None:
+    """Offer a reviewer again what they skipped. The skips are aged, since audits count them."""
     with queue.locked() as transaction:
-        return labels.give(transaction, _held(transaction, key, who, choice.lease), who, choice)
+        aged = skips.update().values(at=transaction.now - _SKIP_SECONDS - _CLOCK_SKEW)
+        transaction.connection.execute(aged.where(_withheld(who, transaction.now)))
+
+
+def renew(queue: Queue, key: str, who: str, lease: str) -> Claim:
+    """The caller becomes the holder, so that work begun under a revoked token can be saved."""
+    with queue.locked() as transaction:
+        item = transaction.item(key)
+        _check_held(item, item.holder, lease)
+        return _hold(queue, transaction, key, who, lease)
+
+
+def label(queue: Queue, key: str, who: str, choice: LeasedChoice) -> tuple[Item, bool]:
+    """The item, and whether the label is new."""
+    with queue.locked() as transaction:
+        item = transaction.item(key)
+        if _is_theirs(item, who, choice.lease) and item.state == "labelled":
+            given = labels.latest(transaction, item)
+            if (given.label, given.proposed) == (choice.label, choice.proposed):
+                return given, False
+        _check_held(item, who, choice.lease)
+        return labels.give(transaction, item, who, choice), True
 
 
 def release(queue: Queue, key: str, who: str, lease: str) -> None:
     with queue.locked() as transaction:
-        _held(transaction, key, who, lease)
+        _check_held(transaction.item(key), who, lease)
         transaction.change(key, lease=None, leased_until=0)
 
 
 def skip(queue: Queue, key: str, who: str, lease: str) -> None:
     """An audit keeps its place for the next reviewer, until it is skipped a second time."""
     with queue.locked() as transaction:
-        item = _held(transaction, key, who, lease)
+        item = transaction.item(key)
+        if _is_theirs(item, who, lease) and item.state == "queued" and not item.leased_until:
+            return
+        _check_held(item, who, lease)
         handed_on = item.audit and not _skipped(transaction, key)
         back = Priority.SKIPPED.place(transaction.totals.ticket())
         transaction.change(key, place=item.place if handed_on else back, leased_until=0)
@@ -66,10 +106,14 @@ def skip(queue: Queue, key: str, who: str, lease: str) -> None:
 
 def undo(queue: Queue, key: str, who: str, lease: str) -> Claim:
     """Take back a label or a skip, and hold the image again."""
+    # A new lease, so that a late copy of the undone label is refused, but one that a repeat finds.
+    successor = hashlib.sha256(lease.encode(errors="replace")).hexdigest()[:32]
     with queue.locked() as transaction:
         item = transaction.item(key)
+        if _is_theirs(item, who, successor) and item.leased_until:
+            return _hold(queue, transaction, key, who, successor)
         stored = sa.select(images.c.size).where(images.c.digest == item.digest)
-        if (item.lease, item.holder) != (lease, who) or not transaction.connection.scalar(stored):
+        if not _is_theirs(item, who, lease) or not transaction.connection.scalar(stored):
             raise StaleLease(
                 "It is too late to undo: the image has since been claimed, corrected or erased."
             )
@@ -81,18 +125,30 @@ def undo(queue: Queue, key: str, who: str, lease: str) -> Claim:
                 verdicts.leave(
                     transaction, key, "skipped" if _skipped(transaction, key) else "waiting"
                 )
-        place = Priority.of(item.audit).place(item.ticket)
-        transaction.change(key, place=place, **_new_lease(queue, who, transaction.now))
-        return _claim(queue, transaction.item(key), transaction.totals.backlog)
+        transaction.change(key, place=Priority.of(item.audit).place(item.ticket))
+        return _hold(queue, transaction, key, who, successor)
 
 
-def _held(transaction: Transaction, key: str, who: str, lease: str) -> Row:
-    item = transaction.item(key)
-    if (item.lease, item.holder) != (lease, who) or item.leased_until < transaction.now:
+def _is_theirs(item: Row, who: str, lease: str) -> bool:
+    return (item.lease, item.holder) == (lease, who)
+
+
+def _check_held(item: Row, who: str, lease: str) -> None:
+    """Using a lease sets `leased_until` to 0."""
+    if not _is_theirs(item, who, lease) or not item.leased_until:
         raise StaleLease(
-            "The lease has expired or been used, so nothing was changed. Claim an image again."
+            "The lease has been used or the image claimed again, so nothing was changed. Claim "
+            "another image."
         )
-    return item
+
+
+def _hold(queue: Queue, transaction: Transaction, key: str, who: str, lease: str) -> Claim:
+    transaction.change(key, **_lease(queue, lease, who, transaction.now))
+    return _claim(queue, transaction.item(key), transaction.totals.backlog)
+
+
+def _withheld(who: str, now: float) -> sa.ColumnElement[bool]:
+    return (skips.c.who == who) & (skips.c.at >= now - _SKIP_SECONDS)
 
 
 def _skipped(transaction: Transaction, key: str) -> bool:
@@ -103,9 +159,9 @@ def _forget_skip(transaction: Transaction, key: str, who: str) -> None:
     transaction.connection.execute(skips.delete().where(skips.c.item == key, skips.c.who == who))
 
 
-def _new_lease(queue: Queue, who: str, now: float) -> dict[str, object]:
+def _lease(queue: Queue, lease: str, who: str, now: float) -> dict[str, object]:
     until = now + queue.settings.review_lease_seconds
-    return {"lease": secrets.token_hex(16), "holder": who, "leased_until": until}
+    return {"lease": lease, "holder": who, "leased_until": until}
 
 
 def _claim(queue: Queue, item: Row, backlog: int) -> Claim:

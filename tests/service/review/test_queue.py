@@ -94,15 +94,15 @@ def test_the_same_image_is_one_item_by_any_route_and_every_id_resolves(start):
     assert [entry["reference"] for entry in feed(server, first["cursor"])["results"]] == ["late"]
 
 
-def test_a_lease_expires_and_its_label_is_then_refused(start):
+def test_an_expired_lease_is_refused_once_the_image_is_claimed_again(start):
     hasty, patient = start(review_lease_seconds=0.05), Reviewer(start())
     answer = hasty.classify(hard())
     old = Reviewer(hasty).claim()
     time.sleep(0.06)
-    patient.label(old, "cat", 409)
     new = patient.claim()
+    patient.label(old, "cat", 409)
     assert new["id"] == old["id"]
-    for action in ("skip", "release", "undo"):
+    for action in ("skip", "release", "undo", "renew"):
         patient.act(action, old, 409)
     patient.label(new, "dog")
     assert result(hasty, answer)["label"] == "dog"

@@ -8,7 +8,15 @@ from hpnet.images.formats.signatures import identify
 from hpnet_service.http.auth import Principal, Role
 from hpnet_service.http.dependencies import Id, TheInstance, TheQueue, holder_of
 from hpnet_service.review import images, labels, leases
-from hpnet_service.review.documents import Claim, ClassList, Identity, Item, Leased, LeasedChoice
+from hpnet_service.review.documents import (
+    Claim,
+    ClassList,
+    Counts,
+    Identity,
+    Item,
+    Leased,
+    LeasedChoice,
+)
 
 _reviewer = Depends(holder_of(Role.REVIEWER))
 Reviewer = Annotated[Principal, _reviewer]
@@ -36,6 +44,18 @@ def claim(reviewer: Reviewer, queue: TheQueue) -> Claim | Response:
     return leases.claim(queue, reviewer.name) or Response(status_code=204)
 
 
+@router.get("/review/queue")
+def counts(reviewer: Reviewer, queue: TheQueue) -> Counts:
+    """How many images wait, and how many of them this reviewer has skipped."""
+    return leases.counts(queue, reviewer.name)
+
+
+@router.post("/review/recall", status_code=204)
+def recall(reviewer: Reviewer, queue: TheQueue) -> None:
+    """Let claims offer again what this reviewer has skipped."""
+    leases.recall(queue, reviewer.name)
+
+
 @router.get("/review/classes/{id}", dependencies=[_reviewer])
 def class_list(id: Id, queue: TheQueue, response: Response) -> ClassList:
     """The classes that a claim's `class_list` stands for."""
@@ -58,7 +78,9 @@ def image(id: Id, queue: TheQueue) -> Response:
     "/review/{id}/preview", dependencies=[_reviewer], response_class=Response, responses=_ANY_IMAGE
 )
 def preview(
-    id: Id, instance: TheInstance, size: Annotated[int, Query(ge=16, le=4096)] = 1600
+    id: Id,
+    instance: TheInstance,
+    size: Annotated[int, Query(ge=16, le=16384, description="In pixels.")] = 1600,
 ) -> Response:
     """An upright sRGB JPEG with no side above `size`."""
     levels = instance.replica.active.model.bundle.manifest.levels
@@ -68,10 +90,17 @@ def preview(
 
 @router.post("/review/{id}/label")
 def label(id: Id, choice: LeasedChoice, reviewer: Reviewer, instance: TheInstance) -> Item:
-    """Give a class, or none of them. A stale lease gets 409."""
-    item = leases.label(instance.review.queue, id, reviewer.name, choice)
-    instance.review.metrics.labels.inc()
+    """Give a class, or none of them. Repeating the request changes nothing."""
+    item, new = leases.label(instance.review.queue, id, reviewer.name, choice)
+    if new:
+        instance.review.metrics.labels.inc()
     return item
+
+
+@router.post("/review/{id}/renew")
+def renew(id: Id, held: Leased, reviewer: Reviewer, queue: TheQueue) -> Claim:
+    """Start the lease's time afresh, with the caller as its holder."""
+    return leases.renew(queue, id, reviewer.name, held.lease)
 
 
 @router.post("/review/{id}/skip", status_code=204)

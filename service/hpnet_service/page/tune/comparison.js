@@ -2,21 +2,25 @@
 
 import { byId, html, say } from "../dom.js";
 import { UNKNOWN, count, percent, score } from "../format.js";
-import { isForecast } from "./previews.js";
+import { isDoubtful, isForecast } from "./previews.js";
 
 /** `after` is null without a preview. `before` stands for the policy of `model`. */
 export function drawComparison({ before, after }, model, workload) {
   const reviews = (rate) => count(workload.reviews(rate));
   const ranged = (show) => (policy) => {
     const { reject_rate_low: low, reject_rate_high: high } = policy.forecast ?? {};
+    if (isDoubtful(policy)) return [low < 1 ? `≥ ${show(low)}` : UNKNOWN];
     const range = isForecast(policy) && show(low) !== show(high) && `${show(low)}–${show(high)}`;
     return [show(policy.expected_reject_rate), range && html("small", {}, range)];
   };
   const rows = [
-    ["Error among accepted", (policy) => [percent(policy.expected_error)]],
+    [
+      "Error among accepted",
+      (policy) => [percent(isDoubtful(policy) ? null : policy.expected_error)],
+    ],
     ["Rejected", ranged(percent)],
     ["To review a day", ranged(reviews)],
-    ["Threshold", (policy) => [score(policy.threshold)]],
+    ["Threshold", (policy) => [isDoubtful(policy) ? UNKNOWN : score(policy.threshold)]],
     model.routes.length > 1 && ["Classifier cost", (policy) => [percent(policy.expected_cost)]],
     ["Target certified", (policy) => [certification(policy === before ? model.policy : policy)]],
   ];
@@ -45,7 +49,7 @@ function basis(before, after, served, workload) {
   if (after.known) return `These figures are known from version ${after.known.version}.`;
   if (!isForecast(after)) return "";
   const caveat = "A target's real figures are known only once it is applied.";
-  if (!isForecast(before)) return caveat;
+  if (!isForecast(before) || [before, after].some(isDoubtful)) return caveat;
   const [now, from, to] = [served, before, after].map((policy) =>
     Math.round(workload.reviews(policy.expected_reject_rate)),
   );

@@ -11,7 +11,7 @@ import { Curve } from "./curve.js";
 import { Draft } from "./draft.js";
 import { IntentForm } from "./form.js";
 import { sameIntent } from "./goals.js";
-import { isForecast, preview } from "./previews.js";
+import { isDoubtful, preview } from "./previews.js";
 import { Workload } from "./workload.js";
 
 const notice = byId("policy-notice");
@@ -107,7 +107,7 @@ export class Editor {
       if (!intent) throw new Error(this.#form.advice);
       const key = `${model.id} ${intent.budget}`;
       const [previewed, points] = await Promise.all([
-        dirty ? preview(intent, model.policy, this.#history.of(model)) : null,
+        dirty ? preview(intent, model, this.#history.entries) : null,
         key === this.#curve.key
           ? this.#curve.points
           : api.get("admin/threshold/curve", { budget: intent.budget }),
@@ -116,7 +116,7 @@ export class Editor {
       [this.#preview, this.#curve, this.#form.curve] = [previewed, { key, points }, points];
       this.#incomplete = false;
       const { after } = previewed ?? {};
-      if (after && isForecast(after) && !after.certified) warning = [UNLIKELY, "warn"];
+      if (after && isDoubtful(after)) warning = [UNLIKELY, "warn"];
     } catch (error) {
       [this.#preview, warning] = [null, [error.message]];
       this.#incomplete = error.status === 0 || error.status >= 500;

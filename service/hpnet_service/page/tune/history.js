@@ -22,10 +22,6 @@ export class History {
     byId("history-more").addEventListener("click", () => this.#extend().catch(report));
   }
 
-  of(model) {
-    return this.entries.filter((entry) => entry.model === model.id);
-  }
-
   /** Read it again if the policy has changed. */
   async follow(model) {
     if (model.policy.version === this.#model?.policy.version) return;
