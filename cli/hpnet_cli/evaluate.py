@@ -53,5 +53,6 @@ def show(evaluation: "Evaluation", json: bool, report: Path | None) -> None:
     if report:
         from hpnet_training.report import write_report
 
-        write_report(evaluation, report)
+        mistakes = write_report(evaluation, report)
         say(f"Wrote the report {report}.")
+        say(f"Wrote its likely label mistakes to {mistakes}.")

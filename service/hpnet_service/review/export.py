@@ -1,11 +1,10 @@
 """Writing the labelled images as data sets. docs/review.md shows the layout."""
 
-import csv
 import hashlib
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import takewhile
@@ -16,6 +15,7 @@ import sqlalchemy as sa
 from hpnet.errors import HpnetError
 from hpnet.images.formats.signatures import identify
 from hpnet.policy.placeholders import NO_CLASS, PLACEHOLDERS, UNKNOWN
+from hpnet.spreadsheet import write_csv
 from hpnet_service.storage.queue import Queue, Row, read_totals
 from hpnet_service.storage.tables import audits, images, items, labels
 
@@ -26,7 +26,6 @@ UNPLACED = "none-of-these"
 _COLUMNS = ("path", "label", "proposed", "reference", "by", "at", "item", "drawn_as", "drawn_at")
 _PLAIN = re.compile(r"[^\W_]([\w ,+-]{0,48}\w)?")
 _RESERVED = re.compile(rf"(?i){AUDITS}|{UNPLACED}|con|prn|aux|nul|(com|lpt)\d")  # the rest: Windows
-_FORMULA = re.compile(r"\s*[=+\-@]")
 _AT_ONCE = 500
 
 _STORED = sa.exists().where(images.c.digest == items.c.digest)
@@ -107,7 +106,7 @@ def export(queue: Queue, out: Path) -> Exported:
                 "folder: `hpnet train` takes --reviewed more than once."
             )
         # Written even if empty: without it, `audits` would be read as a class to train on.
-        _write_table(out / TABLE, [])
+        write_csv(out / TABLE, _COLUMNS, [])
         counts = {part: _write(queue, out, part, rows, drawn_at) for part, rows in parts.items()}
     except OSError as error:
         raise HpnetError(f"Can't write {error.filename or out}: {error.strerror}.") from None
@@ -153,21 +152,12 @@ def _write(
         drawn_as = "audit" if part == AUDITS else "rejection"
         lines.append((path, label, *about, drawn_as, _time(drawn_at.get(row.digest))))
     if lines:
-        _write_table(folder / TABLE, lines)
+        write_csv(folder / TABLE, _COLUMNS, lines)
     return len(lines)
 
 
 def _time(at: float | None) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds") if at else ""
-
-
-def _write_table(path: Path, lines: Iterable[Sequence[str]]) -> None:
-    # With a byte order mark, or Excel misreads accents. Every cell is quoted, so that it stays one
-    # where a spreadsheet splits at semicolons.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-        writer.writerow(_COLUMNS)
-        writer.writerows([f"'{c}" if _FORMULA.match(c) else c for c in line] for line in lines)
 
 
 def _mark(queue: Queue, rows: Sequence[Row], last_audit: int) -> None:

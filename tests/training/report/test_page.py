@@ -1,4 +1,5 @@
 import base64
+import csv
 import io
 import re
 import subprocess
@@ -112,7 +113,7 @@ def with_manifest(model, **changes):
 
 
 def test_a_certified_target_is_said_in_a_sentence(model, evaluated, report):
-    verdict = report(evaluated(model, intent=TARGET)).text("verdict")
+    verdict = report(evaluated(model, FIVE[:1], TARGET)).text("verdict")
     assert verdict.startswith("Certified With 95% confidence, at most 2% of the accepted images")
 
 
@@ -127,6 +128,30 @@ def test_images_that_break_the_guarantee_are_not_shown_as_fine(model, evaluated,
     page = report(evaluated(model, [("cat", toy.image(0.1, 1))] * 5, TARGET))
     assert "these images break the bound" in page.text("verdict")
     assert page.all("each-class", "td[@class='bad']")
+
+
+def test_the_verdict_names_the_classes_that_it_flags_further_down(model, evaluated, report):
+    images = [("cat", toy.image(0.1, 0))] * 200 + [("bird", toy.image(0.1, 0))] * 3
+    page = report(evaluated(model, images, TARGET))
+    assert page.text("verdict").startswith("Certified, but 1 class does worse than the bound")
+    assert page.text("flagged") == "bird : 100% of its accepted images get another class."
+    assert not page.all("verdict", "div[@class='panel verdict certified']")
+
+
+def test_every_likely_label_mistake_is_written_to_a_csv(model, evaluated, tmp_path):
+    mistakes = 30
+    evaluation = evaluated(model, [FIVE[0], *[("cat", toy.image(0.1, 1))] * mistakes])
+    evaluation.samples[1] = replace(evaluation.samples[1], name='=1+1, "é"')
+    table = write_report(evaluation, tmp_path / "pets.html")
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    names = ['\'=1+1, "é"', *(f"{row}.png" for row in range(2, mistakes + 1))]
+    assert [row["image"] for row in rows] == names
+    assert {(row["given_label"], row["likely_label"]) for row in rows} == {("cat", "dog")}
+    assert "pets-label-mistakes.csv" in (tmp_path / "pets.html").read_text(encoding="utf-8")
+
+    write_report(evaluated(model, FIVE[:1]), tmp_path / "pets.html")
+    assert len(table.read_text(encoding="utf-8-sig").splitlines()) == 1
 
 
 def test_reasons_are_those_that_serving_gives(tmp_path, evaluated, report):

@@ -20,6 +20,15 @@ class ClassRow:
     """Among the accepted images of this class."""
     false_answers: Share
     """Among the accepted images that were answered with this class."""
+    bound: float
+    """The policy's, for all classes together."""
+
+    def exceeds(self, share: Share) -> bool:
+        return share.interval[0] > self.bound
+
+    @property
+    def flagged(self) -> bool:
+        return self.exceeds(self.error) or self.exceeds(self.false_answers)
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,7 @@ def _names(outcomes: Outcomes) -> list[str | None]:
     return [*outcomes.classes, None]
 
 
-def rows(outcomes: Outcomes) -> list[ClassRow]:
+def rows(outcomes: Outcomes, bound: float) -> list[ClassRow]:
     """The classes that occur as a label or an accepted answer, those with most errors first."""
     counts = by_class(outcomes.labels, outcomes.answers, outcomes.accepted, len(outcomes.classes))
     found = [
@@ -53,6 +62,7 @@ def rows(outcomes: Outcomes) -> list[ClassRow]:
             coverage=Share(each.accepted, each.images),
             error=Share(each.missed, each.accepted),
             false_answers=Share(each.wrong, each.answered),
+            bound=bound,
         )
         for name, each in zip(_names(outcomes), counts, strict=True)
         if each.images or each.answered

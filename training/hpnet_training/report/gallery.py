@@ -12,11 +12,10 @@ from hpnet.images import picture
 from hpnet.images.preprocess import Levels
 from hpnet_training.datasets import Sample
 from hpnet_training.evaluate import Evaluation
+from hpnet_training.report import mistakes
 from hpnet_training.report.outcomes import Outcomes
 
 SHOWN = 12
-SURE = 0.8
-"""The confidence in another class from which a label is in doubt."""
 _MOST_COPIES = 4
 _SIDE = 224
 
@@ -73,18 +72,14 @@ def gallery(evaluation: Evaluation, outcomes: Outcomes) -> Gallery:
     ranked = np.argsort(outcomes.hardness, kind="stable")
     easier, harder = np.array_split(ranked[~outcomes.unfamiliar[ranked]], 2)
     unfamiliar = np.random.default_rng(0).permutation(np.flatnonzero(outcomes.unfamiliar))
-    # Labels are judged by the costliest route, whichever one the budget chose.
-    confidence = records.confidence[:, -1]
-    disputed = (records.answers[:, -1] != records.labels) & (records.labels >= 0)
-    doubted = np.flatnonzero(disputed & (confidence >= SURE) & ~records.unfamiliar)
-    doubted = doubted[np.argsort(-confidence[doubted], kind="stable")]
+    doubted = mistakes.doubted(records)
     return Gallery(
         easiest=cards(easier, outcomes.routes),
         hardest=cards(harder[::-1], outcomes.routes),
         unfamiliar=cards(unfamiliar, outcomes.routes),
         doubted=cards(doubted, np.full(len(records), -1)),
         doubted_count=len(doubted),
-        sure=SURE,
+        sure=mistakes.SURE,
         levels=evaluation.model.bundle.manifest.levels,
         conflicts=[
             (group[0], list({s.label: s for s in group}.values())[:_MOST_COPIES], len(group))
