@@ -21,8 +21,8 @@ class Problem(BaseModel):
     """An error, as in RFC 9457."""
 
     type: str = Field(description=f"`{PROBLEM_TYPE}` and the error's name, or `about:blank`.")
-    title: str
-    status: int
+    title: str = Field(description="The name of the HTTP status.")
+    status: int = Field(description="The HTTP status.")
     detail: str = Field(description="What was wrong, and what to do about it.")
     reachable: float | None = Field(None, description="A target error that can be certified.")
 
@@ -30,9 +30,13 @@ class Problem(BaseModel):
 class Failure(BaseModel):
     """An image of a batch that could not be read."""
 
-    status: Literal["error"] = "error"
-    error: Problem
-    reference: str | None = None
+    status: Literal["error"] = Field(
+        default="error", description="Tells this entry from an answer."
+    )
+    error: Problem = Field(description="Why the image could not be read.")
+    reference: str | None = Field(
+        default=None, description="The application's own id for the image."
+    )
 
 
 class Batch(BaseModel):
@@ -42,32 +46,34 @@ class Batch(BaseModel):
 class PolicyState(BaseModel):
     """A policy as it is served, or a preview of one. Expectations come from validation images."""
 
-    model: str
+    model: str = Field(description="The bundle's id.")
     version: int = Field(description="Of the policy that is served, also in a preview.")
-    dry_run: bool
-    intent: Intent
-    threshold: float
+    dry_run: bool = Field(description="Whether this is a preview.")
+    intent: Intent = Field(description="The goal and the budget that were asked for.")
+    threshold: float = Field(description="Images with a greater hardness are rejected.")
     certified: bool = Field(
         description="Whether a target error is guaranteed. In a preview: whether it probably will."
     )
     error_bound: float | None = Field(description="Holds with 95% confidence. Null in a preview.")
-    guarantee: str | None
-    expected_reject_rate: float
-    expected_error: float | None
-    expected_cost: float
+    guarantee: str | None = Field(description="The promise as a sentence. Null in a preview.")
+    expected_reject_rate: float = Field(description="The share of images that is rejected.")
+    expected_error: float | None = Field(description="The share of accepted images that is wrong.")
+    expected_cost: float = Field(description="Mean classifier cost, where the costliest is 1.")
     forecast: Forecast | None = Field(None, description="Only in the preview of a target error.")
 
 
 class PolicyEntry(BaseModel):
     """One change of policy or model. Those of database revision 0002 lack the last three fields."""
 
-    version: int
-    at: datetime
-    who: str
-    action: Literal["start", "policy", "model"]
-    model: str
+    version: int = Field(description="Rises by one with each change.")
+    at: datetime = Field(description="When the change was made.")
+    who: str = Field(description="The admin, or the host that started.")
+    action: Literal["start", "policy", "model"] = Field(
+        description="A server's start, a new policy or a swap."
+    )
+    model: str = Field(description="The bundle's id.")
     bundle: str = Field(description="A name in the models folder, or a path.")
-    intent: Intent
+    intent: Intent = Field(description="The goal and the budget that were asked for.")
     threshold: float = Field(description="As resolved by the replica that made the change.")
     precision: str | None = Field(None, description="Of the replica that made the change.")
     resolved: dict[str, Policy] = Field({}, description="For each precision that has served it.")
@@ -80,38 +86,38 @@ class PolicyEntry(BaseModel):
 
 
 class RouteInfo(BaseModel):
-    name: str
-    network: str
-    cost: float
+    name: str = Field(description="As in an answer's `route`.")
+    network: str = Field(description="The classifier's architecture.")
+    cost: float = Field(description="Of one run, where the costliest route's is 1.")
 
 
 class AlarmNotice(BaseModel):
     """Audits contradict the promise."""
 
-    message: str
-    since: datetime
+    message: str = Field(description="What it means, for people.")
+    since: datetime = Field(description="When the alarm fired.")
 
 
 class ModelInfo(BaseModel):
-    id: str
-    classes: list[str]
-    device: str
-    precision: str
+    id: str = Field(description="The bundle's id.")
+    classes: list[str] = Field(description="The labels that it can give.")
+    device: str = Field(description="Where this replica runs it.")
+    precision: str = Field(description="Of the files that this replica runs.")
     hpnet: str = Field(description="The HP-Net's network.")
-    routes: list[RouteInfo]
-    policy: PolicyState
-    guarantee: str
+    routes: list[RouteInfo] = Field(description="Its classifiers, from the cheapest.")
+    policy: PolicyState = Field(description="The policy that it is served under.")
+    guarantee: str = Field(description="The promise as a sentence.")
     alarm: AlarmNotice | None = Field(None, description="Null unless the audits' alarm is on.")
 
 
 class Labelling(BaseModel):
     """Where an image stands in the review queue."""
 
-    state: ItemState
+    state: ItemState = Field(description="Only `queued` images wait for a person.")
     label: str | None = Field(description='Null until labelled, and for "none of these".')
     proposed: str | None = Field(description='A new class, proposed with "none of these".')
-    by: str | None
-    at: datetime | None
+    by: str | None = Field(description="Who made the last change.")
+    at: datetime | None = Field(description="When the last change was made.")
     revision: int = Field(description="Of two documents for one id, the newer has the higher.")
 
 
@@ -119,18 +125,18 @@ class Result(Labelling):
     """What became of a request that was queued or audited."""
 
     id: str = Field(description="The answer's.")
-    reference: str | None
+    reference: str | None = Field(description="The application's own id for the image.")
     item: str = Field(description="The image's id on the review routes.")
-    received_at: datetime
-    audit: bool
-    model: str
-    policy_version: int
+    received_at: datetime = Field(description="When the image was classified.")
+    audit: bool = Field(description="Whether the request was drawn as an audit.")
+    model: str = Field(description="The bundle's id.")
+    policy_version: int = Field(description="Of the policy that decided.")
 
 
 class Results(BaseModel):
-    results: list[Result]
+    results: list[Result] = Field(description="One for each change, oldest first.")
     cursor: str = Field(description="The next request's `after`.")
-    more: bool
+    more: bool = Field(description="Whether further changes are ready.")
 
 
 class Event(BaseModel):

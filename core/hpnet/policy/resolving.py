@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from hpnet import certificate
 from hpnet.arrays import Bools, Floats
@@ -21,17 +21,20 @@ class Policy(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    intent: Intent
-    threshold: float
-    price: float
-    """What the chooser charges for a unit of cost; it keeps the budget."""
-    certified: bool
-    """Whether a target error is guaranteed. In a preview: whether it probably will be."""
-    error_bound: float | None
-    """With 95% confidence, the error among accepted images is at most this. Not in previews."""
-    expected_reject_rate: float
-    expected_error: float | None
-    expected_cost: float
+    intent: Intent = Field(description="The goal and the budget that were asked for.")
+    threshold: float = Field(description="Images with a greater hardness are rejected.")
+    price: float = Field(
+        description="What the chooser charges for a unit of cost, to keep the budget."
+    )
+    certified: bool = Field(
+        description="Whether a target error is guaranteed. In a preview: whether it probably will."
+    )
+    error_bound: float | None = Field(
+        description="On the error among accepted images, with 95% confidence. Not in previews."
+    )
+    expected_reject_rate: float = Field(description="The share of images that is rejected.")
+    expected_error: float | None = Field(description="The share of accepted images that is wrong.")
+    expected_cost: float = Field(description="Mean classifier cost, where the costliest is 1.")
 
     @property
     def guarantee(self) -> str:
@@ -50,9 +53,9 @@ class TargetPreview(Policy):
 
 
 class CurvePoint(BaseModel):
-    threshold: float
-    coverage: float
-    error: float
+    threshold: float = Field(description="The greatest hardness that is accepted.")
+    coverage: float = Field(description="The share of images that is accepted.")
+    error: float = Field(description="The share of those that is wrong.")
 
 
 def percent(rate: float) -> str:

@@ -13,12 +13,12 @@ from hpnet_service.storage.tables import traffic
 
 
 class Rates(BaseModel):
-    window_seconds: float
-    images: int
-    rejected: int
+    window_seconds: float = Field(description="The time that the counts cover.")
+    images: int = Field(description="Classified in that time.")
+    rejected: int = Field(description="Of those, the rejected.")
     reject_rate: float | None = Field(description="Under the policy that is served.")
-    images_per_day: float
-    rejected_per_day: float
+    images_per_day: float = Field(description="Extrapolated, if the window is under a day.")
+    rejected_per_day: float = Field(description="`images_per_day` times `reject_rate`.")
 
 
 class Traffic:

@@ -37,20 +37,20 @@ class AuditedError(BaseModel):
     """Among the images that the served policy accepted, up to the first that still waits."""
 
     rate: float = Field(description="The chance that a request is audited, at present.")
-    labelled: int
-    wrong: int
+    labelled: int = Field(description="The audits that have a label and are counted.")
+    wrong: int = Field(description="Of those, the wrong answers.")
     skipped: int = Field(description="Skipped, expired or deleted, and without a label.")
-    waiting: int
-    held_back: int
+    waiting: int = Field(description="The first that waits, and all drawn after it.")
+    held_back: int = Field(description="Of `waiting`, those that have a label already.")
     oldest_waiting_seconds: float | None = Field(description="Under any policy.")
     stalled: bool = Field(
         description="An audit has waited a day, the skipped ones could set off the alarm, or "
         "there is no room for more."
     )
     error: float | None = Field(description="The skipped count as wrong.")
-    lower: float
-    upper: float
-    error_bound: float | None
+    lower: float = Field(description="The low end of the error's 95% interval.")
+    upper: float = Field(description="Its high end.")
+    error_bound: float | None = Field(description="What the policy promises.")
 
 
 @dataclass(frozen=True)

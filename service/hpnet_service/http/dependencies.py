@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Annotated, Any, get_type_hints
 
-from fastapi import Depends, Request, Response, Security
+from fastapi import Depends, Path, Request, Response, Security
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import AfterValidator
@@ -72,7 +72,7 @@ def _possible(key: str) -> str:
     return key
 
 
-Id = Annotated[str, AfterValidator(_possible)]
+Id = Annotated[str, Path(description="32 hexadecimal digits."), AfterValidator(_possible)]
 TheQueue = Annotated[Queue, Depends(_queue)]
 TheInstance = Annotated[Instance, Depends(_instance)]
 Who = Annotated[str, Depends(_signature)]

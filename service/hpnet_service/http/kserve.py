@@ -26,50 +26,66 @@ _NUMBERS = {"hardness": 1.0, "confidence": 0.0, "threshold": 0.0}
 
 
 class TensorParameters(BaseModel):
-    binary_data: bool | None = None
+    binary_data: bool | None = Field(
+        default=None, description="Whether to send this output after the JSON."
+    )
 
 
 class InputTensor(BaseModel):
-    name: str
-    datatype: Literal["BYTES"]
-    shape: list[NonNegativeInt] = Field(max_length=2)
+    name: str = Field(description="Any name.")
+    datatype: Literal["BYTES"] = Field(description="Each element is an encoded file.")
+    shape: list[NonNegativeInt] = Field(
+        max_length=2, description="Its product is the number of images."
+    )
     data: list[str] | list[list[str]] | None = Field(None, description="Each file in base64.")
 
 
 class WantedOutput(BaseModel):
-    name: Output
-    parameters: TensorParameters = TensorParameters()
+    name: Output = Field(description="A field of the answer.")
+    parameters: TensorParameters = Field(default=TensorParameters(), description="How to send it.")
 
 
 class InferParameters(BaseModel):
-    binary_data_output: bool = False
-    reference: Reference | None = None
+    binary_data_output: bool = Field(
+        default=False, description="Whether to send outputs after the JSON."
+    )
+    reference: Reference | None = Field(
+        default=None, description="The application's own id for the image."
+    )
 
 
 class InferRequest(BaseModel):
-    id: str | None = None
-    parameters: InferParameters = InferParameters()
-    inputs: list[InputTensor] = Field(min_length=1, max_length=1)
-    outputs: list[WantedOutput] = Field([], max_length=32)
+    id: str | None = Field(default=None, description="Given back in the response.")
+    parameters: InferParameters = Field(
+        default=InferParameters(), description="For the whole request."
+    )
+    inputs: list[InputTensor] = Field(
+        min_length=1, max_length=1, description="One tensor of images."
+    )
+    outputs: list[WantedOutput] = Field([], max_length=32, description="All, if empty.")
 
 
 class TensorInfo(BaseModel):
-    name: str
-    datatype: str
-    shape: list[int]
+    name: str = Field(description="The input's, or a field of the answer.")
+    datatype: str = Field(description="BYTES for text and files, FP64 for numbers.")
+    shape: list[int] = Field(description="The number of images; -1 stands for any.")
 
 
 class OutputTensor(TensorInfo):
-    parameters: dict[str, int] | None = None
-    data: list[str] | list[float] | None = None
+    parameters: dict[str, int] | None = Field(
+        default=None, description="`binary_data_size`, if it follows the JSON."
+    )
+    data: list[str] | list[float] | None = Field(
+        default=None, description="One value for each image."
+    )
 
 
 class InferResponse(BaseModel):
-    model_name: str = MODEL
-    model_version: str = VERSION
-    id: str | None = None
-    parameters: dict[str, str | int]
-    outputs: list[OutputTensor]
+    model_name: str = Field(default=MODEL, description="The same for every bundle.")
+    model_version: str = Field(default=VERSION, description="The same for every bundle.")
+    id: str | None = Field(default=None, description="The request's.")
+    parameters: dict[str, str | int] = Field(description="The bundle and the policy that decided.")
+    outputs: list[OutputTensor] = Field(description="One tensor for each field of the answers.")
 
 
 def datatype(output: str) -> str:

@@ -30,13 +30,17 @@ class EncodedImage(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     image: str = Field(description="Base64, or a data URI. Never a URL.")
-    reference: Reference | None = None
+    reference: Reference | None = Field(
+        default=None, description="The application's own id for the image."
+    )
 
 
 class EncodedImages(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    images: list[str | EncodedImage] = Field(min_length=1, max_length=MAX_BATCH)
+    images: list[str | EncodedImage] = Field(
+        min_length=1, max_length=MAX_BATCH, description="Each in base64, alone or with a reference."
+    )
 
 
 def unpack(body: bytes, content_type: str, reference: str | None, many: bool) -> list[Upload]:

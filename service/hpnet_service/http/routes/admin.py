@@ -56,7 +56,7 @@ def set_policy(
 @router.get("/threshold/history")
 def history(
     instance: TheInstance,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most entries.")] = 100,
     before: Annotated[int | None, Query(ge=1, lt=2**31, description="A version.")] = None,
 ) -> list[PolicyEntry]:
     """Who changed the policy or the model, and when. Newest first."""
@@ -65,7 +65,8 @@ def history(
 
 @router.get("/threshold/curve")
 def curve(
-    instance: TheInstance, budget: Annotated[float | None, Query(ge=0, le=1)] = None
+    instance: TheInstance,
+    budget: Annotated[float | None, Query(ge=0, le=1, description="As in a policy.")] = None,
 ) -> list[CurvePoint]:
     """Error against coverage on the validation images, at this budget or the one served."""
     active = instance.replica.active

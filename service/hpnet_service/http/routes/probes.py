@@ -6,7 +6,7 @@ from typing import Literal
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from hpnet_service.errors import Unavailable
 from hpnet_service.http.dependencies import TheInstance
@@ -15,7 +15,7 @@ router = APIRouter(tags=["probes"])
 
 
 class Health(BaseModel):
-    status: Literal["ok"] = "ok"
+    status: Literal["ok"] = Field(default="ok", description="Anything else is an error response.")
 
 
 @router.get("/healthz")

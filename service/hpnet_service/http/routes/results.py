@@ -22,7 +22,7 @@ async def _no_reviewer(caller: Annotated[Principal, Depends(holder_of(Role.APPLI
 def changes(
     queue: TheQueue,
     after: Annotated[str, Query(pattern=r"^[0-9]{0,18}$", description="The last `cursor`.")] = "",
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most results.")] = 100,
 ) -> Results:
     """Every label, correction, undo, expiry and deletion, oldest first."""
     return feed.after(queue, int(after or 0), limit)

@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import get_args
 
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from hpnet.errors import ImageError
 from hpnet_service.errors import InvalidRequest
@@ -21,17 +21,17 @@ router = APIRouter(tags=["Open Inference Protocol"], route_class=PlainRoute)
 
 
 class ServerMetadata(BaseModel):
-    name: str
-    version: str
-    extensions: list[str]
+    name: str = Field(description="The server's.")
+    version: str = Field(description="The release of hpnet.")
+    extensions: list[str] = Field(description="The protocol's extensions that it speaks.")
 
 
 class ModelMetadata(BaseModel):
-    name: str = MODEL
-    versions: list[str] = [VERSION]
-    platform: str = "onnx_onnxv1"
-    inputs: list[TensorInfo]
-    outputs: list[TensorInfo]
+    name: str = Field(default=MODEL, description="The same for every bundle.")
+    versions: list[str] = Field(default=[VERSION], description="There is only one.")
+    platform: str = Field(default="onnx_onnxv1", description="What runs the model.")
+    inputs: list[TensorInfo] = Field(description="One tensor of encoded images.")
+    outputs: list[TensorInfo] = Field(description="The fields of an answer.")
 
 
 @router.get("/v2")

@@ -6,16 +6,14 @@ from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
 from hpnet.schemas import Problem
-from hpnet_service import errors
 from hpnet_service.http.kserve import InferRequest
+from hpnet_service.http.openapi import refusals
+from hpnet_service.http.openapi.examples import EXAMPLES
 from hpnet_service.http.uploads import EncodedImage, EncodedImages
-
-_PROBLEM = {errors.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-_V2_ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
 
 
 def describe(app: FastAPI) -> dict[str, Any]:
-    """FastAPI's schema, with the bodies that routes read themselves and the errors really sent."""
+    """FastAPI's schema, with examples, the errors really sent and bodies that routes read."""
     schema = FastAPI.openapi(app)
     unseen = (Problem, EncodedImage, EncodedImages, InferRequest)
     _, extra = models_json_schema(
@@ -24,11 +22,12 @@ def describe(app: FastAPI) -> dict[str, Any]:
     known = schema["components"]["schemas"]
     known |= extra["$defs"]
     del known["HTTPValidationError"], known["ValidationError"]
+    for name, examples in EXAMPLES.items():
+        known[name]["examples"] = examples
     for path, operations in schema["paths"].items():
-        error = {"application/json": {"schema": _V2_ERROR}} if path.startswith("/v2") else _PROBLEM
         for operation in operations.values():
-            responses = operation["responses"]
-            responses.pop("422", None)
-            responses["4XX"] = {"description": "Refused, with the cause.", "content": error}
-            responses["503"] = {"description": "Try again after Retry-After.", "content": error}
+            operation["responses"].pop("422", None)
+            operation["responses"] |= refusals.responses(path, operation)
+    answer = schema["paths"]["/classify"]["post"]["responses"]["200"]["content"]["application/json"]
+    answer["examples"] = {each["status"]: {"value": each} for each in EXAMPLES["Answer"]}
     return schema
