@@ -1,6 +1,7 @@
 """What `/docs` tells is complete and true."""
 
 import pytest
+from fastapi import FastAPI
 
 import toy
 from hpnet.answers import Answer
@@ -8,6 +9,8 @@ from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import CurvePoint
 from hpnet.schemas import Batch, ModelInfo, PolicyEntry, PolicyState, Result, Results
 from hpnet_service.audits.verdicts import AuditedError
+from hpnet_service.http.openapi import describe
+from hpnet_service.http.routes import admin, classify, queue, results, review
 from hpnet_service.http.routes.admin import Swap
 from hpnet_service.review.documents import Alarm, Choice, Claim, Item, LeasedChoice
 from reviewing import Reviewer, hire
@@ -81,3 +84,10 @@ def test_every_refusal_is_documented_for_its_route(schema, fresh, tmp_path):
                     assert str(status) in operation["responses"], (method, path)
                     seen.add(status)
     assert seen >= {401, 403, 404, 409, 412, 413, 415, 422}
+
+
+def test_requests_that_come_together_can_each_build_the_schema():
+    app = FastAPI()
+    for routes in (classify, results, review, admin, queue):
+        app.include_router(routes.router)
+    assert describe(app) == describe(app)

@@ -1,5 +1,6 @@
 """The OpenAPI schema, where FastAPI can't derive it."""
 
+from copy import deepcopy
 from typing import Any
 
 from fastapi import FastAPI
@@ -14,7 +15,8 @@ from hpnet_service.http.uploads import EncodedImage, EncodedImages
 
 def describe(app: FastAPI) -> dict[str, Any]:
     """FastAPI's schema, with examples, the errors really sent and bodies that routes read."""
-    schema = FastAPI.openapi(app)
+    # FastAPI keeps its own, and the first requests may all be here at once.
+    schema = deepcopy(FastAPI.openapi(app))
     unseen = (Problem, EncodedImage, EncodedImages, InferRequest)
     _, extra = models_json_schema(
         [(model, "validation") for model in unseen], ref_template="#/components/schemas/{model}"
