@@ -68,7 +68,6 @@ def test_labels_given_to_a_hung_server_are_saved_on_the_next_visit(page, tmp_pat
             page.clock.fast_forward("00:11")
             expect(page.locator("#unsaved")).to_contain_text("3 labels not saved yet")
             expect(page.locator("#unsaved")).to_contain_text("The server isn't answering")
-            page.clock.fast_forward("00:11")
             expect(page.locator("#idle-title")).to_have_text("The server isn't answering")
             page.goto("about:blank")
             assert page.warnings == 1

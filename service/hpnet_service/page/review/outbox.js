@@ -38,6 +38,11 @@ class Outbox extends EventTarget {
     return this.#decisions.filter(({ who, lost }) => !lost && who === session.person.name);
   }
 
+  /** Whether one of those has failed, and waits to be sent again. */
+  get failing() {
+    return this.pending.some(({ fault }) => fault);
+  }
+
   find(decision) {
     return this.#decisions.find((other) => nameOf(other) === nameOf(decision));
   }

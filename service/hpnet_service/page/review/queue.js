@@ -98,7 +98,7 @@ export class Queue {
 
   async #reopen(decision) {
     const name = quoted(decision.name);
-    await outbox.flush(); // or the undo could overtake the save
+    if (!outbox.failing) await outbox.flush(); // or the undo could overtake the save
     if (outbox.find(decision)) return this.#report(`${name} can be corrected once it is saved.`);
     try {
       const card = new Card(await act(decision.claim, "undo"));
@@ -142,7 +142,7 @@ export class Queue {
     while (this.#wanted) {
       await Promise.all([outbox.flush(), this.#undoing]);
       // A claim could lease an image anew whose label is unsaved, and so void that label.
-      if (outbox.pending.some(({ fault }) => fault)) return "unreachable";
+      if (outbox.failing) return "unreachable";
       if (outbox.pending.length || !this.#wanted) continue;
       const claim = await api.post("review/claim");
       if (!claim) return "empty";

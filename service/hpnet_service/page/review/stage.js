@@ -2,6 +2,7 @@
 
 import { byId, offer, say } from "../dom.js";
 import { REASONS, count, duration, plural, quoted } from "../format.js";
+import { outbox } from "./outbox.js";
 import { recent } from "./recent.js";
 
 let action = null;
@@ -18,7 +19,7 @@ function vacancy(queue) {
     const about = "While you were away, somebody else took this image.";
     return { title: "Paused", about, button: "Resume", press: () => queue.resume() };
   }
-  if (state === "unreachable") {
+  if (state === "unreachable" || outbox.failing) {
     return { title: "The server isn't answering", about: "Still trying. No label is forgotten." };
   }
   if (state !== "empty") return { title: "Loading…", slight: true };
