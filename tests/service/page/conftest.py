@@ -57,8 +57,12 @@ def page(browser, start, screen):
                 errors.append(dialog.message)
             dialog.accept()
 
+        def note(line):
+            if line.type == "error":
+                errors.append(f"{line.text} at {line.location['url']}")
+
         page.on("pageerror", lambda error: errors.append(error.message))
         page.on("dialog", answer)
-        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        page.on("console", note)
         yield page
     assert not [e for e in errors if not any(f" {code}" in e for code in page.refusals)]
