@@ -29,11 +29,15 @@ function explain(status, problem) {
   return (told && problem?.detail) || (MESSAGES[status] ?? `${failed} (error ${status}).`);
 }
 
+/** A header holds bytes, and the server reads a token's as UTF-8. */
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+
 /** Takes `fetch`'s options, and `json`, `query`, `timeout`, and a `token` not the session's. */
 async function call(method, path, options = {}) {
   const { json, query, token = session.token, timeout = TIMEOUT_MS, ...rest } = options;
   const headers = new Headers(rest.headers);
-  if (token) headers.set("Authorization", `Bearer ${token}`);
+  headers.set("X-Requested-With", "hpnet"); // which no other site's page can send unasked
+  if (token) headers.set("Authorization", `Bearer ${asBytes(token)}`);
   if (json) headers.set("Content-Type", "application/json");
   const address = query ? `${path}?${new URLSearchParams(query)}` : path;
   const body = json ? JSON.stringify(json) : rest.body;

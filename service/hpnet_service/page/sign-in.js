@@ -49,7 +49,7 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   const token = field.value.trim().replace(/^bearer\s+/i, "");
   try {
-    if (/[^ -~]/.test(token))
+    if (/\p{C}/u.test(token))
       throw new Error("That has characters that no token has. Copy it again.");
     const person = await identify(token);
     session.remember(token, byId("remember").checked);
