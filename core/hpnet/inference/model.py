@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from hpnet.bundle.files import Bundle
+from hpnet.bundle.manifest import Precision
 from hpnet.errors import BundleError, HpnetError
 from hpnet.inference import known_answers
 from hpnet.inference.networks import Networks
-from hpnet.inference.runtime import pick_device, served_on
+from hpnet.inference.runtime import left_to_cpu, pick_device, served_on
 from hpnet.policy import resolving
 from hpnet.policy.intent import Intent
 from hpnet.policy.records import Evidence
@@ -33,6 +34,8 @@ class Model:
         fault = None
         for precision in served_on(chosen, bundle.manifest.precisions):
             try:
+                if chosen == "cuda":
+                    _check_placement(bundle, precision)
                 networks = Networks(bundle.manifest, bundle.read, precision, chosen, threads)
                 agrees, fault = known_answers.agree(bundle, networks), None
             except HpnetError:
@@ -64,3 +67,13 @@ class Model:
 
     def curve(self, intent: Intent) -> list[resolving.CurvePoint]:
         return resolving.curve(intent, self.evidence, self.bundle.manifest.costs)
+
+
+def _check_placement(bundle: Bundle, precision: Precision) -> None:
+    """A CUDA session hands what it can't run to the CPU, and says nothing."""
+    for stage in bundle.manifest.stages:
+        if operators := left_to_cpu(bundle.read(stage.files[precision])):
+            raise NotImplementedError(
+                f"the GPU has no kernels for {', '.join(sorted(operators))} in {stage.name}. "
+                "Quantised classifiers run on the CPU."
+            )

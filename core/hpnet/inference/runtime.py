@@ -2,7 +2,10 @@
 
 import ctypes
 import logging
+import re
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -24,8 +27,9 @@ FIXED_BATCHES: dict[Device, tuple[int, ...]] = {"cpu": (), "cuda": (1, 4, 16, 32
 ONLY_ON: dict[Precision, Device] = {"int8": "cpu", "float16": "cuda"}
 """On the other device, each is slower than float32."""
 
-_CUDA = "CUDAExecutionProvider"
-_CUDA_OPTIONS = {"use_tf32": "0", "arena_extend_strategy": "kSameAsRequested"}
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_HEAVY = re.compile("Conv|MatMul|Gemm|Attention")
+"""The operators that take a network's time, also as `QLinearConv`, `MatMulInteger` and so on."""
 
 log = logging.getLogger(__name__)
 
@@ -39,17 +43,44 @@ def served_on(device: Device, precisions: Iterable[Precision]) -> list[Precision
     return [each for each in precisions if device_for(each, device) == device]
 
 
-def _open_session(model: bytes, device: Device, threads: int = 1) -> Any:
+def provider(device: Device, precision: Precision) -> tuple[str, dict[str, str]]:
+    """ONNX Runtime's name for the device, and its options."""
+    if device == "cpu":
+        return _CPU, {}
+    # TF32 moves float32's scores. Turning it off also takes tensor cores from FP16 convolutions.
+    tf32 = "1" if precision == "float16" else "0"
+    return _CUDA, {"use_tf32": tf32, "arena_extend_strategy": "kSameAsRequested"}
+
+
+def _open_session(
+    model: bytes, device: Device, threads: int = 1, precision: Precision = "float32"
+) -> Any:
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # failures are raised, with the same text
     # A pool that spins after its run takes the core that the next image's decoding needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    providers = [(_CUDA, _CUDA_OPTIONS)] if device == "cuda" else ["CPUExecutionProvider"]
-    session = ort.InferenceSession(model, options, providers=providers, enable_fallback=False)
-    if device == "cuda" and _CUDA not in session.get_providers():
+    # On x86 without VNNI, INT8 sums otherwise saturate. Other processors ignore it.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    if device == "cuda":
+        options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+    wanted = provider(device, precision)
+    session = ort.InferenceSession(model, options, providers=[wanted], enable_fallback=False)
+    if wanted[0] not in session.get_providers():
         raise DeviceError("its CUDA provider did not load")
     return session
+
+
+def left_to_cpu(model: bytes) -> set[str]:
+    """The heavy operators that have no CUDA kernel, which a CUDA session runs on the CPU."""
+    session = _open_session(model, "cuda")
+    return {
+        node.op_type
+        for part in session.get_provider_graph_assignment_info()
+        if part.ep_name == _CPU
+        for node in part.get_nodes()
+        if _HEAVY.search(node.op_type)
+    }
 
 
 @cache
@@ -64,7 +95,8 @@ def _cuda_fault() -> str | None:
     except OSError:
         return "there is no NVIDIA driver"
     try:
-        ort.preload_dlls()
+        with redirect_stdout(sys.stderr):  # it prints its failures, and stdout may carry results
+            ort.preload_dlls()
         _open_session(Path(get_example("sigmoid.onnx")).read_bytes(), "cuda")
     except Exception as error:  # ONNX Runtime's exceptions share no base class
         log.warning("There is a GPU, but ONNX Runtime can't use it: %s", error)
@@ -95,9 +127,17 @@ def pick_device(wanted: str) -> Device:
 class Graph:
     """Runs any number of rows, and is safe to call from several threads."""
 
-    def __init__(self, model: bytes, device: Device = "cpu", threads: int = 1) -> None:
+    def __init__(
+        self,
+        model: bytes,
+        device: Device = "cpu",
+        threads: int = 1,
+        precision: Precision = "float32",
+    ) -> None:
         self.batches = FIXED_BATCHES[device]
-        self._sessions = [_open_session(model, device, threads) for _ in self.batches or [None]]
+        self._sessions = [
+            _open_session(model, device, threads, precision) for _ in self.batches or [None]
+        ]
         self.inputs: list[str] = [each.name for each in self._sessions[0].get_inputs()]
         self.outputs: list[str] = [each.name for each in self._sessions[0].get_outputs()]
 

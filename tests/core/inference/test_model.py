@@ -6,7 +6,7 @@ from PIL import Image
 import toy
 from hpnet.bundle.files import Bundle, pack, records_file
 from hpnet.errors import BundleError
-from hpnet.inference import known_answers
+from hpnet.inference import known_answers, runtime
 from hpnet.inference.model import Model
 from hpnet.inference.networks import Networks
 from hpnet.inference.runtime import FIXED_BATCHES, ONLY_ON
@@ -106,3 +106,37 @@ def test_every_fixed_batch_size_must_give_the_known_answers(source, faulty, monk
     monkeypatch.setitem(FIXED_BATCHES, "cpu", FIXED_BATCHES["cuda"])
     networks = Networks(source.manifest, files.__getitem__, "float32")
     assert known_answers.agree(source, networks) == (faulty is None)
+
+
+@pytest.fixture
+def gpu_without_kernels(monkeypatch):
+    """Sessions for CUDA open, and give every node to the CPU."""
+    monkeypatch.setattr(runtime, "_cuda_fault", lambda: None)
+    monkeypatch.setattr(runtime, "provider", lambda *_: ("CPUExecutionProvider", {}))
+
+
+@pytest.fixture
+def quantised(source, tmp_path):
+    model = onnx.load_from_string(source.read("costly.onnx"))
+    product = onnx.parser.parse_graph("""g () => (int32[N, 8, 8, 1] product) {
+        weights = Constant<value = uint8[3, 1] {1, 2, 3}>()
+        product = MatMulInteger(image, weights)
+    }""")
+    model.graph.node.extend(product.node)
+    model.graph.output.extend(product.output)
+    files = toy.contents(source) | {"costly.onnx": model.SerializeToString()}
+    Bundle.write(tmp_path / "quantised", source.manifest, files)
+    return tmp_path / "quantised"
+
+
+def test_a_network_that_the_gpu_leaves_to_the_cpu_is_served_as_cpu(quantised, gpu_without_kernels):
+    assert Model.load(quantised, "auto").networks.device == "cpu"
+
+
+def test_asking_for_cuda_names_the_operator_that_it_lacks(quantised, gpu_without_kernels):
+    with pytest.raises(BundleError, match="no kernels for MatMulInteger in costly"):
+        Model.load(quantised, "cuda")
+
+
+def test_light_operators_on_the_cpu_do_not_give_up_the_gpu(source, gpu_without_kernels):
+    assert Model.load(source.path, "auto").networks.device == "cuda"
