@@ -6,16 +6,26 @@ url = shared_postgres().new_database()
 import atexit
 import itertools
 import os
+import random
 import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import psycopg
 import pytest
+
+
+def _free_port():
+    """Below those that the system hands out, so that no other test gets it during an outage."""
+    while True:
+        port = random.SystemRandom().randrange(20_000, 32_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class Postgres:
@@ -29,8 +39,7 @@ class Postgres:
         self._names = itertools.count()
         if self._user:
             shutil.chown(self._folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = _free_port()
         self._run("initdb", "--no-sync", "--auth=trust", "-U", "hpnet", "-E", "UTF8", "--no-locale")
         self.start()
 
@@ -56,6 +65,28 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
 
+    @contextmanager
+    def pooled(self, url):
+        """The same database behind PgBouncer, with two connections that change hands."""
+        if not (program := shutil.which("pgbouncer", path=f"{os.defpath}:/usr/sbin")):
+            pytest.skip("needs PgBouncer (Debian's `pgbouncer`)")
+        port, config = _free_port(), self._folder / "pgbouncer.ini"
+        config.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=hpnet\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
+            "server_round_robin = 1\n"
+        )
+        with subprocess.Popen([program, "--quiet", config], user=self._user) as process:
+            try:
+                while process.poll() is None:
+                    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                        break
+                    time.sleep(0.02)
+                yield url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                process.kill()
+
     def close(self):
         self.stop()
         shutil.rmtree(self._folder)
@@ -70,7 +101,7 @@ class Postgres:
 
 @cache
 def shared_postgres():
-    """One server for the whole test run. Skips the test where there is none to start."""
+    """One server for each process of the test run. Skips the test where there is none to start."""
     server = Postgres()
     atexit.register(server.close)
     return server

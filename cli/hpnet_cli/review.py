@@ -57,7 +57,7 @@ def export(
 
 def _advice(done: "Exported", out: Path) -> Iterator[str]:
     """The commands run one after the other: the second calibrates what the first trained."""
-    from hpnet_service.review.export import AUDITS, UNPLACED
+    from hpnet_service.review.folders import AUDITS, UNPLACED
 
     yield f"Exported to {out}:\n  Rejected images, to train on: {done.training:,}"
     if done.training:
@@ -85,6 +85,11 @@ def _advice(done: "Exported", out: Path) -> Iterator[str]:
         yield (
             f"Audits left for the next export: {done.held_back:,}. The oldest of them has yet to "
             "be labelled or skipped, and those that get a label first are no fair sample."
+        )
+    if not done.recorded:
+        yield (
+            "The export is complete, but the database could not note that, so a purge will keep "
+            "these images. Check its disk, then export again before you purge."
         )
     if done.erased:
         yield (

@@ -13,7 +13,7 @@ from hpnet_service.storage.tables import policies, starts
 
 class History:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self.database = database
 
     def entries(
         self, limit: int | None = None, before: int | None = None, model: str | None = None
@@ -24,7 +24,7 @@ class History:
             query = query.where(policies.c.version < before)
         if model is not None:
             query = query.where(policies.c.model == model)
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return [PolicyEntry(**row) for row in connection.execute(query).mappings()]
 
     def latest(self) -> PolicyEntry:
@@ -34,14 +34,14 @@ class History:
 
     def starts(self) -> list[tuple[str, Intent]]:
         """The model and the policy that servers were started with, newest first."""
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             rows = connection.execute(sa.select(starts).order_by(starts.c.id.desc()))
             return [(row.model, Intent.model_validate(row.change)) for row in rows]
 
     def append(self, entry: PolicyEntry | None, start: tuple[str, Intent] | None = None) -> bool:
         """Store both or neither. False if another replica has taken the entry's version."""
         try:
-            with self._database.write() as connection:
+            with self.database.write() as connection:
                 if entry:
                     document = entry.model_dump(mode="json")
                     connection.execute(policies.insert(), document | {"at": entry.at})
@@ -55,7 +55,7 @@ class History:
     def add_resolved(self, entry: PolicyEntry, precision: str, policy: Policy) -> PolicyEntry:
         """The entry with a policy for this precision: this one, unless another got there first."""
         ours = policies.c.version == entry.version
-        with self._database.write() as connection:
+        with self.database.write() as connection:
             query = sa.select(policies).where(ours).with_for_update()
             row = connection.execute(query).mappings().first()
             if row is None or PolicyEntry(**row).at != entry.at:

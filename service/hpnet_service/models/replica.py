@@ -44,7 +44,8 @@ class Replica:
     @property
     def database_answers(self) -> bool:
         """A frozen database raises no error: `follow` just never returns."""
-        return self.database_up and time.monotonic() < self._asked_at + _HUNG_SECONDS
+        hung = time.monotonic() >= self._asked_at + _HUNG_SECONDS
+        return self.database_up and not hung and self.history.database.health.sound
 
     def catch_up(self) -> None:
         """A worker that replaces another begins with what the server started with."""
@@ -54,21 +55,23 @@ class Replica:
 
     def follow(self) -> None:
         """Take up the latest entry. Whatever goes wrong, what is served goes on being served."""
-        before, self._asked_at = self.active, time.monotonic()
+        before, self._asked_at, entry = self.active, time.monotonic(), None
         try:
             entry = self.history.latest()
+            self.history.database.check_room()
         except Exception as error:
             if self.database_up:
                 cause = error.__cause__ or error
                 log.error("The database is away; classification goes on: %s", cause)
             self.database_up = False
-            return
+        else:
+            if not self.database_up:
+                log.info("The database is back.")
+            self.database_up = True
         finally:
             self._asked_at = math.inf
-        if not self.database_up:
-            log.info("The database is back.")
-        self.database_up = True
-        self._take_up(entry, before)
+        if entry:
+            self._take_up(entry, before)
 
     def change(
         self, change: Intent, who: str, if_match: str | None, name: str | None = None

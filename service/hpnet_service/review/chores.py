@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import sqlalchemy as sa
@@ -17,11 +17,13 @@ from hpnet_service.review import images
 from hpnet_service.review.documents import Alarm, Backlog, Status
 from hpnet_service.review.intake.writer import Intake
 from hpnet_service.review.metrics import ReviewMetrics
+from hpnet_service.review.results import announcements
+from hpnet_service.review.results.backlog import trim
 from hpnet_service.review.results.webhooks import Webhooks
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import Queue, Totals, read_totals
-from hpnet_service.storage.tables import deliveries, items
+from hpnet_service.storage.tables import items
 
 
 class Review:
@@ -44,21 +46,18 @@ class Review:
             self._look()
         chores.repeat(self._publish, 1)
         chores.repeat(self._follow_traffic, 5)
+        chores.repeat(partial(announcements.go_on, self.queue), 1)
         chores.repeat(partial(verdicts.give_up, self.queue), 60)
         if self.queue.settings.review_max_age_hours:
             chores.repeat(self._expire, 1)
-        with ExitStack() as stack:
-            if url := self.queue.settings.webhook_url:
-                webhooks = Webhooks(
-                    self.queue, self.metrics, url.get_secret_value(), chores.stopped
-                )
-                stack.callback(webhooks.close)
-                chores.repeat(webhooks.deliver, 0.25)
-                chores.repeat(self._count_undelivered, 5)
-            self.intake.start()
-            yield chores
-            self.intake.stop()
-            chores.stop()
+        if url := self.queue.settings.webhook_url:
+            webhooks = Webhooks(self.queue, self.metrics, url.get_secret_value(), chores.stopped)
+            chores.repeat(webhooks.deliver, 0.25)
+            chores.repeat(partial(trim, self.queue, self.metrics), 5)
+        self.intake.start()
+        yield chores
+        self.intake.stop()
+        chores.stop()
 
     def status(self) -> Status:
         self.traffic.save()
@@ -114,8 +113,3 @@ class Review:
         count = images.expire(self.queue, 3600 * (self.queue.settings.review_max_age_hours or 0))
         self.metrics.expired.inc(count)
         return count
-
-    def _count_undelivered(self) -> None:
-        with self.queue.database.read() as connection:
-            count = connection.execute(sa.select(sa.func.count()).select_from(deliveries))
-            self.metrics.undelivered.set(count.scalar_one())

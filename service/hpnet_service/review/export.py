@@ -1,10 +1,10 @@
 """Writing the labelled images as data sets. docs/review.md shows the layout."""
 
-import hashlib
 import os
-import re
+import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import takewhile
@@ -14,18 +14,16 @@ import sqlalchemy as sa
 
 from hpnet.errors import HpnetError
 from hpnet.images.formats.signatures import identify
-from hpnet.policy.placeholders import NO_CLASS, PLACEHOLDERS, UNKNOWN
+from hpnet.policy.placeholders import NO_CLASS, UNKNOWN
 from hpnet.spreadsheet import write_csv
+from hpnet_service.errors import DatabaseAway
+from hpnet_service.review.folders import AUDITS, UNPLACED, folder_names
 from hpnet_service.storage.queue import Queue, Row, read_totals
 from hpnet_service.storage.tables import audits, images, items, labels
 
 TABLE = "labels.csv"
-AUDITS = "audits"
-UNPLACED = "none-of-these"
 
 _COLUMNS = ("path", "label", "proposed", "reference", "by", "at", "item", "drawn_as", "drawn_at")
-_PLAIN = re.compile(r"[^\W_]([\w ,+-]{0,48}\w)?")
-_RESERVED = re.compile(rf"(?i){AUDITS}|{UNPLACED}|con|prn|aux|nul|(com|lpt)\d")  # the rest: Windows
 _AT_ONCE = 500
 
 _STORED = sa.exists().where(images.c.digest == items.c.digest)
@@ -69,6 +67,8 @@ class Exported:
     """The first audit that no reviewer has seen, and all that were drawn after it."""
     alarm: bool
     """Whether it is on, or was while these audits were drawn."""
+    recorded: bool
+    """Whether the database has noted the export, without which a purge keeps the images."""
 
 
 def export(queue: Queue, out: Path) -> Exported:
@@ -100,19 +100,28 @@ def export(queue: Queue, out: Path) -> Exported:
     drawn_at = {row.digest: row.drawn_at for row in seen}
     try:
         out.mkdir(parents=True, exist_ok=True)
-        if any(not child.name.startswith(".") for child in out.iterdir()):
+        if _visible(out):
             raise HpnetError(
                 f"{out} is not empty, and may be the only copy of purged images. Export to a new "
                 "folder: `hpnet train` takes --reviewed more than once."
             )
-        # Written even if empty: without it, `audits` would be read as a class to train on.
-        write_csv(out / TABLE, _COLUMNS, [])
-        counts = {part: _write(queue, out, part, rows, drawn_at) for part, rows in parts.items()}
+        with _removed_on_failure(out):
+            # Written even if empty: without it, `audits` would be read as a class to train on.
+            write_csv(out / TABLE, _COLUMNS, [])
+            counts = {
+                part: _write(queue, out, part, rows, drawn_at) for part, rows in parts.items()
+            }
     except OSError as error:
         raise HpnetError(f"Can't write {error.filename or out}: {error.strerror}.") from None
     if sys.platform != "win32":
         os.sync()
-    _mark(queue, labelled, seen[-1].serial if seen else totals.audits_purged)
+    try:
+        with queue.database.reserve_released():
+            _mark(queue, labelled, seen[-1].serial if seen else totals.audits_purged)
+    except DatabaseAway:
+        recorded = False
+    else:
+        recorded = True
     return Exported(
         training=counts[""],
         unplaced=counts[UNPLACED],
@@ -121,30 +130,46 @@ def export(queue: Queue, out: Path) -> Exported:
         erased=len({row.digest for row in seen if not row.stored and not row.exported}),
         held_back=len(drawn) - len(seen),
         alarm=totals.alarm_since is not None or totals.alarm_after > totals.audits_purged,
+        recorded=recorded,
     )
 
 
-def folder_name(label: str) -> str:
-    """The class itself where any file system takes it. The table has the true name."""
-    if label in PLACEHOLDERS or (_PLAIN.fullmatch(label) and not _RESERVED.fullmatch(label)):
-        return label
-    words = "-".join(re.findall(r"[^\W_]+", label))[:40] or "class"
-    return f"{words}-{hashlib.sha256(label.encode()).hexdigest()[:8]}"
+@contextmanager
+def _removed_on_failure(out: Path) -> Iterator[None]:
+    """Half an export would pass for a data set, and keep the disk that it filled full."""
+    try:
+        yield
+    except BaseException:
+        for child in _visible(out):
+            if child.is_dir():
+                shutil.rmtree(child)
+            else:
+                child.unlink()
+        raise
+
+
+def _visible(folder: Path) -> list[Path]:
+    return [child for child in folder.iterdir() if not child.name.startswith(".")]
+
+
+def _label(row: Row, part: str) -> str:
+    if part == UNPLACED:  # no label, no training
+        return ""
+    return str(row.label or (NO_CLASS if row.state == "labelled" else UNKNOWN))
 
 
 def _write(
     queue: Queue, out: Path, part: str, rows: Sequence[Row], drawn_at: Mapping[str, float]
 ) -> int:
     folder, lines = out / part, []
-    for row in rows:
+    shown = [_label(row, part) or row.proposed or "unnamed" for row in rows]
+    names = folder_names(shown)
+    for row, name in zip(rows, shown, strict=True):
         with queue.database.read() as connection:
             data = connection.scalar(sa.select(images.c.data).where(images.c.digest == row.digest))
         if data is None:  # deleted since
             continue
-        label = row.label or (NO_CLASS if row.state == "labelled" else UNKNOWN)
-        if part == UNPLACED:  # no label, no training
-            label = ""
-        inside = folder_name(label or row.proposed or "unnamed")
+        label, inside = _label(row, part), names[name]
         path = f"{inside}/{row.digest[:32]}{identify(data).extension}"
         (folder / inside).mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)
@@ -167,5 +192,6 @@ def _mark(queue: Queue, rows: Sequence[Row], last_audit: int) -> None:
         marks = [{"item": r.item, "exported": r.revision} for r in rows[start : start + _AT_ONCE]]
         with queue.locked() as transaction:
             transaction.connection.execute(change, marks)
+        queue.database.checkpoint()
     with queue.locked() as transaction:
         transaction.totals.audits_exported = last_audit

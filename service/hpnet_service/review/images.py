@@ -1,7 +1,6 @@
 """The stored bytes: showing them, and the three ways in which they go."""
 
 import io
-import threading
 import time
 
 import sqlalchemy as sa
@@ -16,7 +15,6 @@ from hpnet_service.storage.tables import audits, images, items, totals
 
 _AT_ONCE = 100
 """Long jobs give up the lock after this many images."""
-_decoders = threading.Semaphore(2)  # previews must not take the memory or cores of classifying
 
 _OF_IMAGE = items.c.digest == images.c.digest
 _UNEXPORTED = (items.c.state == "labelled") & items.c.exported.is_distinct_from(items.c.revision)
@@ -42,10 +40,7 @@ def original(queue: Queue, item: str) -> bytes:
 def preview(queue: Queue, item: str, longest: int, levels: Levels | None) -> bytes:
     """A JPEG of the image as the networks' decoder sees it."""
     buffer = io.BytesIO()
-    with _decoders:
-        picture(original(queue, item), longest, levels).save(
-            buffer, "JPEG", quality=92, subsampling=0
-        )
+    picture(original(queue, item), longest, levels).save(buffer, "JPEG", quality=92, subsampling=0)
     return buffer.getvalue()
 
 
@@ -64,6 +59,22 @@ def purge(queue: Queue) -> Purged:
 
     Audits go in the order drawn, so that those left for the next export are a fair sample too.
     """
+    with queue.database.reserve_released():
+        _pass_exported_audits(queue)
+        with queue.database.read() as connection:
+            digests = connection.scalars(sa.select(images.c.digest).where(~_NEEDED)).all()
+        sizes: list[int] = []
+        for start in range(0, len(digests), _AT_ONCE):
+            some = images.c.digest.in_(digests[start : start + _AT_ONCE])
+            with queue.locked() as transaction, queue.database.sparing(transaction.connection):
+                erase = images.delete().where(some, ~_NEEDED).returning(images.c.size)
+                sizes += transaction.connection.scalars(erase)
+            queue.database.checkpoint()
+        queue.database.shrink()
+    return Purged(images=len(sizes), bytes=sum(sizes))
+
+
+def _pass_exported_audits(queue: Queue) -> None:
     relabelled = sa.select(sa.func.min(audits.c.serial)).where(
         audits.c.item == items.c.id, _UNPURGED, _UNEXPORTED, sa.exists().where(_OF_IMAGE)
     )
@@ -72,15 +83,6 @@ def purge(queue: Queue) -> Purged:
         if first_kept := transaction.connection.scalar(relabelled):
             last = min(last, first_kept - 1)
         transaction.totals.audits_purged = max(last, transaction.totals.audits_purged)
-    with queue.database.read() as connection:
-        digests = connection.scalars(sa.select(images.c.digest).where(~_NEEDED)).all()
-    sizes: list[int] = []
-    for start in range(0, len(digests), _AT_ONCE):
-        some = images.c.digest.in_(digests[start : start + _AT_ONCE])
-        with queue.locked() as transaction:
-            erase = images.delete().where(some, ~_NEEDED).returning(images.c.size)
-            sizes += transaction.connection.scalars(erase)
-    return Purged(images=len(sizes), bytes=sum(sizes))
 
 
 def expire(queue: Queue, seconds: float) -> int:

@@ -10,7 +10,7 @@ from hpnet.schemas import ItemState
 from hpnet_service.audits import verdicts
 from hpnet_service.errors import InvalidRequest, NotFound
 from hpnet_service.review.documents import Choice, ClassList, Item
-from hpnet_service.review.results import feed
+from hpnet_service.review.results import announcements, feed
 from hpnet_service.storage.queue import Priority, Queue, Row, Transaction
 from hpnet_service.storage.tables import class_lists, items, labels, skips
 
@@ -46,7 +46,7 @@ def record(
         verdicts.judge(transaction, item.id, label)
     elif item.audit:
         verdicts.leave(transaction, item.id, "waiting" if waits else "unknown")
-    feed.announce(transaction, item.id, revision)
+    announcements.announce(transaction, item.id, revision)
     about = {"id": item.id, "class_list": item.class_list, "audit": item.audit}
     return Item.model_validate({**change, **about, "by": who, "revision": revision})
 

@@ -26,13 +26,24 @@ class ReviewMetrics:
         self.audits = metrics.counter("audits", "Requests stored for audit.")
         causes = ("full", "database")
         self.not_queued = counter(
-            "review_not_queued", "Rejections not stored.", "cause", *causes, "sampled", "off"
+            "review_not_queued",
+            "Rejections not stored.",
+            "cause",
+            *causes,
+            "repeated",
+            "sampled",
+            "off",
         )
         self.audits_missed = counter(
             "audits_missed", "Audits drawn and not stored.", "cause", *causes, "daily_limit"
         )
         self.deliveries = counter(
-            "webhook_deliveries", "Attempts to deliver an event.", "outcome", "delivered", "failed"
+            "webhook_deliveries",
+            "Attempts to deliver an event, and events given up.",
+            "outcome",
+            "delivered",
+            "failed",
+            "dropped",
         )
         self.undelivered = gauge("webhook_backlog", "Events not yet delivered.")
         self._items = gauge("review_backlog", "Images that wait for a person.")

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,6 +13,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from hpnet_service.errors import DatabaseAway, StartError
 from hpnet_service.settings import Settings
+from hpnet_service.storage.file import DatabaseFile
+from hpnet_service.storage.health import Health, fault_of
 from hpnet_service.storage.tables import policies
 
 FILE = "hpnet.db"
@@ -20,6 +22,8 @@ FILE = "hpnet.db"
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = int.from_bytes(b"hpnet")
 _BUSY_SECONDS = 10
+_PAGES_AT_ONCE = 128
+_AWAY = "The database can't be used just now."
 # Without these, a server that vanishes from the network holds a thread for many minutes.
 _TIMEOUTS = {
     "connect_timeout": "3",
@@ -37,23 +41,36 @@ class Database:
         self.sqlite = url.get_backend_name() == "sqlite"
         self.engine = sa.create_engine(
             url,
-            connect_args={"timeout": _BUSY_SECONDS} if self.sqlite else {},
+            # Behind PgBouncer, a prepared statement stays on a connection that others get next.
+            connect_args={"timeout": _BUSY_SECONDS} if self.sqlite else {"prepare_threshold": None},
             pool_pre_ping=not self.sqlite,
             pool_timeout=_BUSY_SECONDS,
             hide_parameters=True,  # they can be images, and errors reach the log
         )
         if self.sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+        self.health = Health()
+        self._file = DatabaseFile(Path(str(url.database))) if self.sqlite else None
         self._writer = threading.Lock()
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """Each statement sees what was committed before it. Raises `DatabaseAway`."""
+        self._check_file()
         try:
             with self.engine.connect() as connection:
+                if self._file:
+                    self._file.remember()
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-            raise DatabaseAway("The database can't be used just now.") from error
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            if fault := fault_of(cause := getattr(error, "orig", None)):
+                self.health.met(fault, cause)
+            elif not isinstance(
+                error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError
+            ):
+                raise
+            raise DatabaseAway(_AWAY) from error
+        self._check_file()  # or a commit to a deleted file would count as stored
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
@@ -74,6 +91,54 @@ class Database:
             url = self.engine.url.set(query={})  # which can hold a password too
             raise StartError(f"Can't use the database {url}: {cause}") from None
 
+    def check_room(self) -> None:
+        """Raises `DatabaseAway` if images would take the room that labels and a purge need."""
+        if not self._file:
+            return
+        with self.read() as connection:
+            if not (shortfall := self._file.shortfall()):
+                return
+            reusable = _pragma(connection, "freelist_count") * _pragma(connection, "page_size")
+        if reusable < shortfall:
+            cause = OSError("Its disk is nearly full. Export and purge, or make room.")
+            raise DatabaseAway(_AWAY) from cause
+
+    def reserve_released(self) -> AbstractContextManager[None]:
+        """For the writes that lead out of a full disk."""
+        return self._file.reserve_released() if self._file else nullcontext()
+
+    @contextmanager
+    def sparing(self, connection: sa.Connection) -> Iterator[None]:
+        """Some SQLite builds overwrite what they erase, which takes its size again in the log."""
+        if not (self._file and self._file.shortfall()):
+            yield
+            return
+        usual = _pragma(connection, "secure_delete")
+        _pragma(connection, "secure_delete = OFF")
+        try:
+            yield
+        finally:
+            _pragma(connection, f"secure_delete = {usual}")
+
+    def shrink(self) -> None:
+        """Give SQLite's free pages back to the disk, a few in each transaction."""
+        if not self.sqlite:
+            return
+        while True:
+            with self.write() as connection, self.sparing(connection):
+                free = _pragma(connection, "auto_vacuum") and _pragma(connection, "freelist_count")
+                for _ in range(min(free, _PAGES_AT_ONCE)):
+                    connection.exec_driver_sql("PRAGMA incremental_vacuum(1)").close()
+            self.checkpoint()
+            if free <= _PAGES_AT_ONCE:
+                return
+
+    def checkpoint(self) -> None:
+        """Copy SQLite's log into its file, so that the next write can reuse the log's room."""
+        if self.sqlite:
+            with suppress(DatabaseAway), self.read() as connection:
+                _pragma(connection, "wal_checkpoint")
+
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that can take an ON CONFLICT clause."""
         return sqlite.insert(table) if self.sqlite else postgresql.insert(table)
@@ -81,7 +146,7 @@ class Database:
     def migrate(self) -> None:
         """Bring the tables up to date. Replicas that start together take turns."""
         newest = max(file.name[:4] for file in _MIGRATIONS.glob("versions/[0-9]*.py"))
-        with self.write() as connection:
+        with self.reserve_released(), self.write() as connection:
             if not self.sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             present = sa.inspect(connection).has_table
@@ -104,6 +169,13 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        if self._file:
+            self._file.forget()
+
+    def _check_file(self) -> None:
+        if self._file and (lost := self._file.lost()):
+            cause = OSError(f"{lost} was deleted or replaced. Restart the server.")
+            raise DatabaseAway(_AWAY) from cause
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -112,11 +184,15 @@ class Database:
             yield
             return
         if not self._writer.acquire(timeout=_BUSY_SECONDS):
-            raise DatabaseAway("The database can't be used just now.")
+            raise DatabaseAway(_AWAY)
         try:
             yield
         finally:
             self._writer.release()
+
+
+def _pragma(connection: sa.Connection, name: str) -> int:
+    return int(connection.exec_driver_sql(f"PRAGMA {name}").one()[0])
 
 
 def _url(settings: Settings) -> sa.URL:
@@ -151,6 +227,8 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:
+            if connection.execute("PRAGMA page_count").fetchall() == [(0,)]:
+                connection.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only a new file takes it
             connection.execute("PRAGMA journal_mode = WAL")
             break
         except sqlite3.OperationalError as error:
@@ -160,3 +238,5 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA journal_size_limit = 8388608")
+    connection.execute("PRAGMA schema_version").fetchall()  # opens the log

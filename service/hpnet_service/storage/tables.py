@@ -7,6 +7,7 @@ from sqlalchemy import (
     Column,
     DateTime,
     Double,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -106,6 +107,9 @@ items = Table(
     Column("leased_until", Double, nullable=False, server_default="0"),
     Column("revision", BigInteger),  # its last row in `labels`
     Column("exported", BigInteger),  # the revision that was last exported
+    # How often it was sent again on one UTC day, counted from 1970.
+    Column("repeats", BigInteger, nullable=False, server_default="0"),
+    Column("repeats_day", BigInteger, nullable=False, server_default="0"),
 )
 
 skips = Table(
@@ -121,7 +125,7 @@ results = Table(
     "results",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("item", Text, nullable=False, index=True),
+    Column("item", Text, nullable=False),
     Column("reference", Text),
     Column("at", Double, nullable=False),
     Column("model", Text, nullable=False),
@@ -129,6 +133,8 @@ results = Table(
     Column("answer", Text),  # null for a rejection
     Column("audit", Boolean, nullable=False),
     Column("probability", Double, nullable=False),  # of being drawn, as an audit or a rejection
+    Column("ticket", BigInteger, nullable=False, server_default="0"),  # the order of arrival
+    Index("ix_results_item_id", "item", "id"),
 )
 
 # Append-only: each change of an item's state or label after it was first queued.
@@ -151,6 +157,16 @@ feed = Table(
     Column("position", _Serial, primary_key=True),
     Column("result", Text, nullable=False),
     Column("revision", BigInteger, nullable=False),
+)
+
+# Changes that have yet to reach the feed for some results: those whose id is after `reached`.
+announcements = Table(
+    "announcements",
+    metadata,
+    Column("item", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("ticket", BigInteger, nullable=False),  # the last that was given before the change
+    Column("reached", Text, nullable=False),
 )
 
 # Webhook events that are not yet delivered. Revision 0 is the rejection itself.

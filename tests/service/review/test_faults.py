@@ -100,8 +100,10 @@ def test_a_full_disk_stops_only_the_queue(tmp_path, bundle):
         assert 0 < len(queued) < 12
         assert server.metric("hpnet_review_not_queued_total", cause="database") == 12 - len(queued)
         assert server.classify(toy.image())["label"] == "cat"
+        assert server.metric("hpnet_database_up") == 0
         resource.prlimit(pid, limit, usual)
         eventually(lambda: server.classify(images[-1])["review"] == "queued")
+        eventually(lambda: server.metric("hpnet_database_up") == 1)
         assert_all_stored(server, queued)
 
 

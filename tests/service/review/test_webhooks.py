@@ -1,5 +1,7 @@
 import base64
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -7,9 +9,13 @@ from standardwebhooks import Webhook
 
 import toy
 from hpnet_service.errors import StartError
+from hpnet_service.metrics import Metrics
+from hpnet_service.review.metrics import ReviewMetrics
+from hpnet_service.review.results import backlog, webhooks
 from hpnet_service.settings import Settings
-from reviewing import Reviewer, classify_all, result
-from serving import eventually, serve
+from hpnet_service.storage.tables import deliveries
+from reviewing import Reviewer, classify_all, feed, result, stored
+from serving import eventually, serve, spawn
 
 SECRET = "whsec_" + base64.b64encode(b"the secret of these tests only").decode()
 
@@ -20,8 +26,18 @@ class Receiver(BaseHTTPRequestHandler):
         status = self.server.status
         event = Webhook(SECRET).verify(body, dict(self.headers))
         self.server.calls.append((status, self.headers["webhook-id"], event))
-        self.send_response(status)
-        self.end_headers()
+        if start := self.server.trickled.get(event["data"]["reference"]):
+            self.trickle(start)
+        else:
+            self.send_response(status)
+            self.end_headers()
+
+    def trickle(self, start):
+        with suppress(OSError):
+            self.wfile.write(start)
+            for _ in range(1200):
+                self.wfile.write(b"x")
+                time.sleep(0.05)
 
     def log_message(self, *_):
         pass
@@ -32,6 +48,10 @@ def receiver():
     with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
         server.socket.listen(64)
         server.status, server.calls = 204, []
+        server.trickled = {
+            "header": b"HTTP/1.1 200 OK\r\nx-slow: ",
+            "body": b"HTTP/1.1 200 OK\r\ncontent-length: 9999\r\n\r\n",
+        }
         url = f"http://127.0.0.1:{server.server_port}/hook"
         server.settings = {"webhook_url": url, "webhook_secret": SECRET}
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
@@ -66,6 +86,50 @@ def test_a_refused_event_is_sent_again_even_after_a_restart(receiver, tmp_path, 
         eventually(lambda: server.metric("hpnet_webhook_deliveries_total", outcome="delivered"))
     assert (receiver.calls[0][0], receiver.calls[-1][0]) == (500, 200)
     assert receiver.calls[0][1:] == receiver.calls[-1][1:]
+
+
+@pytest.mark.parametrize(("part", "outcome"), [("header", "failed"), ("body", "delivered")])
+def test_a_reply_that_trickles_holds_up_no_later_event(
+    part, outcome, receiver, tmp_path, bundle, monkeypatch
+):
+    monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 1)
+    with serve(tmp_path, bundle=bundle, audit_rate=0, **receiver.settings) as server:
+        server.classify(toy.image(0.9), reference=part)
+        eventually(lambda: server.metric("hpnet_webhook_deliveries_total", outcome=outcome))
+        later = server.classify(toy.image(0.9, unique=1))
+        eventually(lambda: later["id"] in [event["data"]["id"] for _, _, event in receiver.calls])
+
+
+def test_sigterm_ends_a_delivery_that_trickles_and_keeps_its_event(receiver, tmp_path, bundle):
+    with spawn(tmp_path, bundle, audit_rate=0, **receiver.settings) as server:
+        answer = server.classify(toy.image(0.9), reference="header")
+        eventually(lambda: receiver.calls)
+        server.process.terminate()
+        server.process.wait(webhooks.TIMEOUT_SECONDS - 2)
+    with stored(tmp_path) as queue, queue.database.read() as connection:
+        [kept] = connection.execute(deliveries.select())
+    assert (kept.result, kept.attempts) == (answer["id"], 1)
+
+
+def test_a_backlog_past_its_bound_loses_the_oldest_events_that_the_feed_has(
+    receiver, start, tmp_path, database, monkeypatch
+):
+    receiver.status, room = 500, 4
+    server = start(**receiver.settings)
+    waits = server.classify(toy.image(0.9))
+    reviewer = Reviewer(server)
+    reviewer.claim()
+    labelled = []
+    for number in range(3):
+        labelled.append(server.classify(toy.image(0.9, unique=number))["id"])
+        reviewer.label_all("dog")
+    monkeypatch.setattr(backlog, "SPARE_EVENTS", 1)
+    with stored(tmp_path, database, review_max_items=room - 1) as queue:
+        backlog.trim(queue, ReviewMetrics(Metrics()))
+        with queue.database.read() as connection:
+            kept = {(row.result, row.revision) for row in connection.execute(deliveries.select())}
+    assert kept == {(waits["id"], 0), (labelled[1], 2), (labelled[2], 0), (labelled[2], 3)}
+    assert [each["id"] for each in feed(server)["results"]] == labelled
 
 
 @pytest.mark.parametrize("secret", [None, "whsec_c2hvcnQ=", "not base64, but long enough to pass"])

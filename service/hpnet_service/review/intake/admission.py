@@ -1,7 +1,7 @@
 """Storing a group of rejected and audited images in one transaction, as far as there is room."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -19,7 +19,11 @@ from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import SYSTEM, Priority, Queue, Transaction
 from hpnet_service.storage.tables import items
 
-_KNOWN = sa.select(items.c.id, items.c.state, items.c.audit).where(
+REPEATS_A_DAY = 10_000
+"""Each request that sends a known image takes a row, and a stuck camera never stops."""
+
+_COUNT_REPEATS = items.update().where(items.c.id == sa.bindparam("item"))
+_KNOWN = sa.select(*items.c["id", "state", "audit", "repeats", "repeats_day"]).where(
     items.c.id.in_(sa.bindparam("keys", expanding=True))
 )
 
@@ -42,7 +46,8 @@ class Arrival:
 
 @dataclass(frozen=True, slots=True)
 class Admitted:
-    stored: bool
+    refused: Literal["full", "repeated", "sampled"] | None
+    """Why nothing was stored."""
     audit_missed: Literal["daily_limit", "full"] | None
 
 
@@ -52,16 +57,26 @@ def admit(queue: Queue, arrivals: Sequence[Arrival]) -> list[Admitted]:
         hashlib.sha256((labels.class_list_id(a.classes) + digest).encode()).hexdigest()[:32]
         for a, digest in zip(arrivals, digests, strict=True)
     ]
+    queue.database.check_room()
     with queue.locked() as transaction:
-        rows = transaction.connection.execute(_KNOWN, {"keys": keys})
-        group = _Group(queue, transaction, {key: (state, audit) for key, state, audit in rows})
+        rows = transaction.connection.execute(_KNOWN, {"keys": keys}).all()
+        today = int(transaction.now // DAY)
+        repeats = Counter({row.id: row.repeats for row in rows if row.repeats_day == today})
+        known = {row.id: (row.state, row.audit) for row in rows}
+        group = _Group(queue, transaction, known, repeats.copy())
         if any(arrival.drawn for arrival in arrivals):
-            midnight = transaction.now // DAY * DAY
-            group.audits_today = verdicts.sampled_since(transaction.connection, midnight)
+            group.audits_today = verdicts.sampled_since(transaction.connection, today * DAY)
         admitted = [group.add(*each) for each in zip(arrivals, digests, keys, strict=True)]
         group.flush()
+        if repeated := group.repeats - repeats:
+            counts = [
+                {"item": k, "repeats": group.repeats[k], "repeats_day": today} for k in repeated
+            ]
+            transaction.connection.execute(_COUNT_REPEATS, counts)
         for names in {arrival.classes for arrival in arrivals}:
             labels.keep_classes(transaction, names)
+    if not all(each.refused for each in admitted):
+        queue.database.health.writable()
     return admitted
 
 
@@ -80,6 +95,8 @@ class _Group:
     transaction: Transaction
     known: dict[str, tuple[str, bool]]
     """Each item's state, and whether it is an audit."""
+    repeats: Counter[str]
+    """How often each was sent again today."""
     audits_today: int = 0
     rows: dict[sa.Table, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
 
@@ -88,9 +105,11 @@ class _Group:
         needs_room = state not in ("queued", "labelled")
         missed = self._why_no_audit(arrival.drawn) if arrival.drawn else None
         audit = arrival.drawn is not None and not missed
-        if not audit and (not arrival.wanted or (needs_room and self._full(len(arrival.data)))):
-            return Admitted(False, missed)
+        # An audit is stored however often its image came: the sample is of requests.
+        if not audit and (refused := self._why_not_queued(arrival, key, needs_room)):
+            return Admitted(refused, missed)
 
+        self.repeats[key] += state is not None
         if needs_room or audit:  # a labelled image may have been purged, and the export needs it
             image = {"digest": digest, "size": len(arrival.data), "data": arrival.data}
             self.rows[tables.images].append(image)
@@ -102,19 +121,26 @@ class _Group:
         self._note(arrival, key, audit)
         if state == "labelled":
             self._answer_at_once(arrival, key, audit)
-        return Admitted(True, missed)
+        return Admitted(None, missed)
 
     def flush(self) -> None:
         for table, rows in self.rows.items():
             self.transaction.connection.execute(_insert(self.queue.database, table), rows)
         self.rows.clear()
 
-    def _full(self, size: int) -> bool:
+    def _why_not_queued(
+        self, arrival: Arrival, key: str, needs_room: bool
+    ) -> Literal["full", "repeated", "sampled"] | None:
         totals, settings = self.transaction.totals, self.queue.settings
-        return (
+        if not arrival.wanted:
+            return "sampled"
+        if not needs_room:
+            return "repeated" if self.repeats[key] >= REPEATS_A_DAY else None
+        full = (
             totals.waiting >= settings.review_max_items
-            or totals.waiting_bytes + size > settings.review_max_bytes
+            or totals.waiting_bytes + len(arrival.data) > settings.review_max_bytes
         )
+        return "full" if full else None
 
     def _why_no_audit(self, draw: Draw) -> Literal["daily_limit", "full"] | None:
         """The image plays no part: not its size, nor whether it is known as a rejection."""
@@ -179,6 +205,7 @@ class _Group:
                 "model": answer.model,
                 "audit": audit,
                 "probability": chance,
+                "ticket": self.transaction.totals.ticket(),
             }
         )
         if audit:

@@ -86,11 +86,11 @@ class Intake:
         for index, arrival in enumerate(arrivals):
             if arrival.answer.status == "accepted":
                 continue
-            if admitted and admitted[index].stored:
+            if admitted and not admitted[index].refused:
                 queued.add(arrival.answer.id)
                 self._metrics.queued.inc()
             else:
-                cause = "full" if admitted else "database"
+                cause = admitted[index].refused if admitted else "database"
                 self._metrics.not_queued.labels(cause if arrival.wanted else "sampled").inc()
         return queued
 
@@ -127,7 +127,8 @@ class Intake:
             )
         except Exception as error:
             self._stuck_at, outcomes = 0, None
-            log.error("Can't store images for review: %r", getattr(error.__cause__, "orig", error))
+            cause = getattr(error.__cause__, "orig", error.__cause__ or error)
+            log.error("Can't store images for review: %r", cause)
         for arrivals, future in group:
             admitted = [next(outcomes) for _ in arrivals] if outcomes else None
             self._count_audits(arrivals, admitted)
@@ -144,6 +145,7 @@ class Intake:
                 if request[1].set_running_or_notify_cancel():
                     request[1].set_result(None)
             try:
+                self._queue.database.check_room()
                 with self._queue.locked():
                     return
             except Exception:

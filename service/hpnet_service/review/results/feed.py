@@ -4,8 +4,8 @@ import sqlalchemy as sa
 
 from hpnet.schemas import Result, Results
 from hpnet_service.errors import NotFound
-from hpnet_service.storage.queue import Queue, Transaction
-from hpnet_service.storage.tables import deliveries, feed, items, labels, results
+from hpnet_service.storage.queue import Queue
+from hpnet_service.storage.tables import feed, items, labels, results
 
 LABELLING = (
     sa.func.coalesce(labels.c.state, "queued").label("state"),
@@ -21,21 +21,6 @@ _RESULT = (
     results.c.at.label("received_at"),
     *LABELLING,
 )
-_CONCERNED = sa.select(results.c.id, sa.bindparam("changed", type_=sa.BigInteger)).where(
-    results.c.item == sa.bindparam("of")
-)
-_TO_FEED = feed.insert().from_select(["result", "revision"], _CONCERNED)
-_TO_WEBHOOK = deliveries.insert().from_select(
-    ["result", "revision", "due"], _CONCERNED.add_columns(sa.bindparam("now", type_=sa.Double))
-)
-
-
-def announce(transaction: Transaction, item: str, revision: int) -> None:
-    """Put a change into the feed and the webhook's outbox, for each request that sent the image."""
-    change = {"of": item, "changed": revision}
-    transaction.connection.execute(_TO_FEED, change)
-    if transaction.webhooks:
-        transaction.connection.execute(_TO_WEBHOOK, {**change, "now": transaction.now})
 
 
 def as_announced(events: sa.Table) -> sa.Select[*tuple[object, ...]]:

@@ -1,0 +1,52 @@
+import csv
+
+import pytest
+
+import toy
+from hpnet_service.review.export import export
+from hpnet_service.review.folders import folder_names
+from reviewing import Reviewer, stored
+from serving import serve
+
+
+@pytest.mark.parametrize(
+    "alike",
+    [
+        ("Coat", "coat", "COAT"),
+        ("Stra\u00dfe", "Strasse"),
+        ("\u212bland", "\u00c5land"),  # the angstrom sign
+        ("\ud55c", "\u1112\u1161\u11ab"),  # a Korean syllable, whole and in letters
+        ("k\u0131r", "kir"),  # a dotless i, whose capital is I
+        ("caf\u00e9", "cafe\u0301"),
+    ],
+)
+def test_classes_that_a_file_system_confuses_differ_in_plain_digits(alike):
+    names = folder_names([*alike, "Dress"])
+    assert names.pop("Dress") == "Dress"
+    marks = {name.partition("-")[2] for name in names.values()}
+    assert len(marks) == len(alike)
+
+
+def test_a_class_cannot_take_the_marked_name_of_another():
+    marked = folder_names(["a/b"])["a/b"]
+    assert len(set(folder_names(["a/b", marked]).values())) == 2
+
+
+@pytest.mark.parametrize("reserved", ["AUDITS", "Nul", "COM\u00b9"])
+def test_reserved_names_are_marked_in_any_spelling(reserved):
+    assert folder_names([reserved])[reserved].startswith(f"{reserved}-")
+
+
+def test_an_export_keeps_coat_and_its_lower_case_apart(tmp_path):
+    classes = ("Coat", "coat", "Dress")
+    bundle = toy.write_bundle(tmp_path / "bundle", classes=classes, size=20)
+    with serve(tmp_path, bundle=bundle, audit_rate=0) as server:
+        for name in classes:
+            server.classify(toy.image(0.9, unique=name))
+            Reviewer(server).label_all(name)
+    with stored(tmp_path) as queue:
+        export(queue, tmp_path / "out")
+    rows = csv.DictReader((tmp_path / "out/labels.csv").read_text("utf-8-sig").splitlines())
+    folders = {row["label"]: row["path"].split("/")[0].lower() for row in rows}
+    assert tuple(folders) == classes
+    assert len(set(folders.values())) == len(classes)
