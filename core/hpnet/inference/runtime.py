@@ -30,6 +30,8 @@ ONLY_ON: dict[Precision, Device] = {"int8": "cpu", "float16": "cuda"}
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _HEAVY = re.compile("Conv|MatMul|Gemm|Attention")
 """The operators that take a network's time, also as `QLinearConv`, `MatMulInteger` and so on."""
+_PRODUCT = Path(__file__).with_name("product.onnx")
+"""One node: `y = MatMulInteger(uint8[2, 64] x, int8[64, 2] w)`."""
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,17 @@ def provider(device: Device, precision: Precision) -> tuple[str, dict[str, str]]
     return _CUDA, {"use_tf32": tf32, "arena_extend_strategy": "kSameAsRequested"}
 
 
+@cache
+def _int8_saturates() -> bool:
+    """As on x86 without VNNI, where pairs of products are summed in 16 bits."""
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession(_PRODUCT.read_bytes(), options, providers=[_CPU])
+    x, w = np.full((2, 64), 255, np.uint8), np.full((64, 2), 127, np.int8)
+    [found] = session.run(None, {"x": x, "w": w})
+    return not np.array_equal(found, x.astype(np.int32) @ w)
+
+
 def _open_session(
     model: bytes, device: Device, threads: int = 1, precision: Precision = "float32"
 ) -> Any:
@@ -60,8 +73,8 @@ def _open_session(
     options.log_severity_level = 4  # failures are raised, with the same text
     # A pool that spins after its run takes the core that the next image's decoding needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # On x86 without VNNI, INT8 sums otherwise saturate. Other processors ignore it.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if _int8_saturates():  # only then: with VNNI it gives the same answers, 60% slower
+        options.add_session_config_entry("session.x64quantprecision", "1")
     if device == "cuda":
         options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     wanted = provider(device, precision)

@@ -79,3 +79,16 @@ def test_int8_sums_do_not_saturate():
          int8 wz = {{0}}> {{ y = MatMulInteger(x, w, xz, wz) }}""")
     results = Graph(model.SerializeToString())({"x": np.full((2, depth), level, np.uint8)})
     assert results["y"].tolist() == [[depth * weight * level]] * 2
+
+
+@pytest.mark.parametrize("saturates", [False, True])
+def test_the_slower_exact_kernels_are_only_for_processors_that_saturate(saturates, monkeypatch):
+    monkeypatch.setattr(runtime, "_int8_saturates", lambda: saturates)
+    entries = {}
+    monkeypatch.setattr(
+        runtime.ort.SessionOptions,
+        "add_session_config_entry",
+        lambda _, k, v: entries.update({k: v}),
+    )
+    Graph(MODEL)
+    assert ("session.x64quantprecision" in entries) == saturates
