@@ -14,6 +14,7 @@ check:
 	kustomize build kubernetes/base >/dev/null
 	kustomize build kubernetes/gpu >/dev/null
 	kustomize build kubernetes/example >/dev/null
+	kustomize build kubernetes/example-gpu >/dev/null
 	promtool check config prometheus/prometheus.yml
 	promtool test rules prometheus/alerts.test.yml
 

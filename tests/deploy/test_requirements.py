@@ -28,3 +28,29 @@ def test_the_pins_meet_the_dependencies_with_one_runtime_and_no_torch(image, mac
     assert not unmet, "run `make -C deploy pins`"
     assert [name for name in pins if name.startswith(("onnx", "torch"))] == [runtime]
     assert "/" not in text, "an index or a path would tie the pins to one machine"
+
+
+@pytest.mark.parametrize("extras", [[], ["gpu"]])
+@pytest.mark.parametrize(
+    ("system", "machine"),
+    [
+        ("linux", "x86_64"),
+        ("linux", "aarch64"),
+        ("darwin", "arm64"),
+        ("win32", "AMD64"),
+        ("win32", "ARM64"),
+    ],
+)
+def test_every_platform_gets_one_build_of_the_runtime(system, machine, extras):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = project["dependencies"] + [
+        line for extra in extras for line in project["optional-dependencies"][extra]
+    ]
+    platform = {"sys_platform": system, "platform_machine": machine}
+    builds = {
+        wanted.name
+        for wanted in map(Requirement, lines)
+        if wanted.name.startswith("onnxruntime")
+        if not wanted.marker or wanted.marker.evaluate(platform)
+    }
+    assert len(builds) == 1

@@ -1,9 +1,9 @@
-# One installation. Copy this folder beside itself, and edit the copy.
+# One installation. Copy this folder beside itself, and edit the copy. For GPUs, copy example-gpu.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: hpnet
 resources:
-  - ../base # or ../gpu
+  - ../base
 components:
   - ../components/models-volume # needs a storage class with ReadWriteMany
   - ../components/prometheus-operator # needs the operator

@@ -6,3 +6,4 @@ images:
   - {name: hpnet, newTag: cuda}
 patches:
   - path: deployment.yaml
+  - path: autoscaler.yaml
