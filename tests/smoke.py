@@ -34,7 +34,7 @@ def queue_and_label(url, sample):
         form = {"image": (sample.name, sample.read_bytes())}
         assert http.post("/classify", files=form).json()["status"] == "accepted"
         http.put("/admin/threshold", json={"threshold": 0}).raise_for_status()
-        answer = client.classify(sample)
+        answer = client.predict(sample)
         assert answer.review == "queued"
         claim = http.post("/review/claim").json()
         choice = {"lease": claim["lease"], "label": "bag"}
