@@ -117,6 +117,7 @@ def export(queue: Queue, out: Path) -> Exported:
         os.sync()
     try:
         with queue.database.reserve_released():
+            queue.database.checkpoint()
             _mark(queue, labelled, seen[-1].serial if seen else totals.audits_purged)
     except DatabaseAway:
         recorded = False

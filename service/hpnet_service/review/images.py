@@ -60,6 +60,7 @@ def purge(queue: Queue) -> Purged:
     Audits go in the order drawn, so that those left for the next export are a fair sample too.
     """
     with queue.database.reserve_released():
+        queue.database.checkpoint()
         _pass_exported_audits(queue)
         with queue.database.read() as connection:
             digests = connection.scalars(sa.select(images.c.digest).where(~_NEEDED)).all()

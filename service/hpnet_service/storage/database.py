@@ -22,6 +22,8 @@ FILE = "hpnet.db"
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = int.from_bytes(b"hpnet")
 _BUSY_SECONDS = 10
+_PAGES_TO_FREE = 2**16
+"""256 MiB. Each takes a write, and others wait meanwhile."""
 _PAGES_AT_ONCE = 128
 _AWAY = "The database can't be used just now."
 # Without these, a server that vanishes from the network holds a thread for many minutes.
@@ -121,10 +123,10 @@ class Database:
             _pragma(connection, f"secure_delete = {usual}")
 
     def shrink(self) -> None:
-        """Give SQLite's free pages back to the disk, a few in each transaction."""
-        if not self.sqlite:
+        """Give a full disk some of SQLite's free pages. New images reuse the rest."""
+        if not (self._file and self._file.shortfall()):
             return
-        while True:
+        for _ in range(_PAGES_TO_FREE // _PAGES_AT_ONCE):
             with self.write() as connection, self.sparing(connection):
                 free = _pragma(connection, "auto_vacuum") and _pragma(connection, "freelist_count")
                 for _ in range(min(free, _PAGES_AT_ONCE)):

@@ -50,6 +50,7 @@ class DatabaseFile:
         finally:
             with suppress(OSError):
                 if (missing := self._reserve_bytes() - _size(self._reserve)) > 0:
+                    self._reserve.touch(0o600)
                     with self._reserve.open("ab") as file:
                         file.write(os.urandom(missing))  # zeros take no room where disks compress
 

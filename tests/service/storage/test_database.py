@@ -3,10 +3,12 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg
 import pytest
 
 import toy
 from hpnet_service.errors import DatabaseAway
+from hpnet_service.review.export import export
 from postgres import shared_postgres
 from reviewing import Reviewer, result, stored
 from serving import eventually, serve
@@ -58,6 +60,18 @@ def test_a_corrupt_page_shows_in_the_gauge_while_other_tables_answer(tmp_path, b
         assert server.classify(toy.image(0.9))["review"] == "not_queued"
         assert server.admin.get("/admin/threshold/history").status_code == 200
         assert server.metric("hpnet_database_up") == 0
+
+
+def test_a_database_that_takes_no_writes_is_exported_and_not_called_sound(tmp_path, bundle):
+    url = shared_postgres().new_database()
+    with serve(tmp_path, bundle=bundle, database_url=url, audit_rate=0) as server:
+        server.classify(toy.image(0.9))
+        Reviewer(server).label_all("dog")
+    with psycopg.connect(url) as admin:
+        admin.execute(f"ALTER DATABASE {admin.info.dbname} SET default_transaction_read_only = on")
+    with stored(tmp_path, url) as queue:
+        done = export(queue, tmp_path / "out")
+        assert (done.training, done.recorded, queue.database.health.sound) == (1, False, False)
 
 
 def test_everything_is_queued_and_labelled_behind_pgbouncer(tmp_path, bundle):

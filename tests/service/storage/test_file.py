@@ -1,8 +1,9 @@
 """On a real disk of 16 MiB."""
 
 import shutil
+import sqlite3
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 from typer.testing import CliRunner
@@ -70,6 +71,19 @@ def test_export_and_purge_work_on_a_disk_that_another_program_filled(disk, tmp_p
     assert f"Purged {count} exported" in review(disk, "purge")
     assert len(list(tmp_path.glob("out/dog/*.png"))) == count
     assert shutil.disk_usage(disk).free > 0.9 * count * IMAGE_BYTES
+
+
+def test_a_file_that_cannot_shrink_reuses_the_room_of_a_purge(disk, tmp_path, bundle):
+    (disk / "data").mkdir()
+    with closing(sqlite3.connect(disk / "data/hpnet.db")) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+    count = 15
+    label(disk, bundle, count)
+    fill(disk)
+    review(disk, "export", "--out", tmp_path / "out")
+    assert f"Purged {count} exported" in review(disk, "purge")
+    with serve(disk, bundle=bundle, audit_rate=0) as server:
+        assert server.classify(large(count))["review"] == "queued"
 
 
 def test_an_export_that_fills_its_disk_leaves_nothing_and_allows_no_purge(disk, tmp_path, bundle):
