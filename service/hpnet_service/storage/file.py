@@ -49,7 +49,8 @@ class DatabaseFile:
             yield
         finally:
             with suppress(OSError):
-                if (missing := self._reserve_bytes() - _size(self._reserve)) > 0:
+                spare = shutil.disk_usage(self._path.parent).free // 2  # the log needs some too
+                if (missing := min(spare, self._reserve_bytes() - _size(self._reserve))) > 0:
                     self._reserve.touch(0o600)
                     with self._reserve.open("ab") as file:
                         file.write(os.urandom(missing))  # zeros take no room where disks compress

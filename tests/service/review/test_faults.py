@@ -100,6 +100,7 @@ def test_a_full_disk_stops_only_the_queue(tmp_path, bundle):
         assert 0 < len(queued) < 12
         assert server.metric("hpnet_review_not_queued_total", cause="database") == 12 - len(queued)
         assert server.classify(toy.image())["label"] == "cat"
+        assert server.classify(toy.image(0.9, unique="0" * 2**22))["review"] == "not_queued"
         assert server.metric("hpnet_database_up") == 0
         resource.prlimit(pid, limit, usual)
         eventually(lambda: server.classify(images[-1])["review"] == "queued")

@@ -145,6 +145,7 @@ class Intake:
                 if request[1].set_running_or_notify_cancel():
                     request[1].set_result(None)
             try:
+                self._queue.database.checkpoint()  # the log may have had no room to grow
                 self._queue.database.check_room()
                 with self._queue.locked():
                     return
