@@ -47,13 +47,23 @@ def is_grey(image: Image.Image) -> bool:
     return table[0::3] == table[1::3] == table[2::3]
 
 
+def bytes_to_flatten(image: Image.Image) -> int:
+    """For each pixel of an 8-bit image and of what `flatten` makes of it. Pillow pads RGB to 4."""
+    stored = 1 if image.mode in ("1", "L", "P") else 4
+    return stored + (0 if _is_flat(image) else 1 if image.mode in GREY_MODES else 4)
+
+
+def _is_flat(image: Image.Image) -> bool:
+    keyed = "transparency" in image.info
+    return image.mode in ("CMYK", "LAB") or (image.mode in ("L", "RGB") and not keyed)
+
+
 def flatten(image: Image.Image) -> Image.Image:
     """An opaque image in mode L, RGB, CMYK or LAB. What was transparent is white."""
     image.load()
     if depth.is_deep(image):
         image = depth.Samples.of(image).to_8_bits(None)
-    keyed = "transparency" in image.info
-    if image.mode in ("CMYK", "LAB") or (image.mode in ("L", "RGB") and not keyed):
+    if _is_flat(image):
         return image
     opaque = "L" if image.mode in GREY_MODES else "RGB"
     if not image.has_transparency_data:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from hpnet.images import colour, orientation
+from hpnet.images import colour, cost, orientation
 from hpnet.images.formats.encoded import Bmp, EncodedImage, Gif, Webp
 from hpnet.images.formats.failures import as_image_errors
 from hpnet.images.formats.heif import Avif, Heic
@@ -51,6 +51,8 @@ class Header:
     """Has more than 8 bits a sample, so that `Preprocess.levels` applies."""
     memory: int
     """An upper estimate of the bytes that decoding takes at its peak: see `inspect`."""
+    pixels: int
+    """As in `Cost`."""
 
 
 def decode(data: bytes, wanted: Sequence[Preprocess]) -> tuple[Pixels, ...]:
@@ -73,15 +75,18 @@ class Decoded:
         self._pixels: dict[Preprocess, Pixels | Callable[[], Pixels]] = {}
         with as_image_errors(self._name):
             file = _BY_FORMAT[self._name](data)
-            frames: dict[tuple[int, Levels | None], Image.Image] = {}
-            for way in dict.fromkeys(wanted):
+            plan = {}
+            for way in wanted:
                 resized, box = _crop(file.size, way)
-                reduction = _reduction(file, resized)
-                key = reduction, way.levels if file.deep else None
+                plan[way] = (_reduction(file, resized), way.levels if file.deep else None), box
+            keys = {key for key, _ in plan.values()}
+            cost.check(cost.estimate(file, [reduction for reduction, _ in keys]))
+            frames: dict[tuple[int, Levels | None], Image.Image] = {}
+            for way, (key, box) in plan.items():
                 if key not in frames:
                     frames[key] = file.load(*key)
                 frame = frames[key]
-                make = partial(_pixels, file, frame, reduction, box, way)
+                make = partial(_pixels, file, frame, key[0], box, way)
                 put_off = self._pixels and frame.width * frame.height <= _MOST_KEPT_PIXELS
                 self._pixels[way] = make if put_off else make()
 
@@ -126,7 +131,10 @@ def inspect(data: bytes, longest: int = 1600) -> Header:
     to half that, besides their own arrays.
     """
     with _opened(data) as file:
-        return Header(identify(data).name, *file.size, file.grey, file.deep, _memory(file, longest))
+        width, height = _within(file.size, longest)
+        reduction = _reduction(file, (max(width, longest // 2), max(height, longest // 2)))
+        needs = cost.estimate(file, [reduction], width * height)
+        return Header(identify(data).name, *file.size, file.grey, file.deep, *needs)
 
 
 def extremes(data: bytes) -> Levels | None:
@@ -143,16 +151,6 @@ def _opened(data: bytes) -> Iterator[EncodedImage]:
     name = identify(data).name
     with as_image_errors(name):
         yield _BY_FORMAT[name](data)
-
-
-def _memory(file: EncodedImage, longest: int) -> int:
-    """The factors are measured peaks, rounded up."""
-    width, height = _within(file.size, longest)
-    reduction = _reduction(file, (max(width, longest // 2), max(height, longest // 2)))
-    pixels = file.size[0] * file.size[1] // reduction**2
-    frames = pixels * (18 if file.deep else 9)  # As decoded, and flattened.
-    copies = 3 * len(file.data) + 16 * width * height
-    return file.working_memory + frames + copies + min(64 * pixels, 2**23) + 2**20
 
 
 def _within(size: _Size, longest: int) -> _Size:

@@ -260,3 +260,15 @@ picture(sys.stdin.buffer.read(), 8)
 print("HEIF" in Image.OPEN, ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS != limit)
 """
     assert python(script, sample("HEIC")) == ["False"] * 4
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+@pytest.mark.parametrize("lossless", [False, True])
+def test_a_large_webp_gets_the_pixels_that_pillow_gives(monkeypatch, mode, lossless):
+    noise = np.random.default_rng(0).integers(0, 256, (61, 83, len(mode)), np.uint8)
+    data = encoded(Image.fromarray(noise), "WEBP", lossless=lossless)
+    by_pillow = decode(data, WANTED)[0]
+    monkeypatch.setattr("hpnet.images.formats.encoded._MOST_UNDER_THE_GIL", 0)
+    assert np.array_equal(decode(data, WANTED)[0], by_pillow)
+    with pytest.raises(ImageError):
+        decode(data[: len(data) // 2], WANTED)

@@ -14,6 +14,9 @@ from hpnet.images.formats.exif import orientation_of
 from hpnet.images.formats.failures import StrictStream
 from hpnet.images.preprocess import Levels
 
+_MOST_UNDER_THE_GIL = 2_000_000
+"""Pillow lets no other thread run while it decodes a WebP."""
+
 
 class EncodedImage:
     """An image whose header has been read and found within the limits."""
@@ -29,6 +32,10 @@ class EncodedImage:
     """The bytes of the codec's own buffers, at most."""
     codec_bytes = 0
     """The same for each pixel."""
+    frame_bytes = 9
+    """For each pixel as it is decoded and flattened, unless the image is deep."""
+    copies = 3
+    """How many copies of the file a decoding makes, at most."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -40,6 +47,7 @@ class EncodedImage:
         self.orientation, self.profile = orientation_of(file), colour.profile_of(file)
         self.grey, self.deep = colour.is_grey(file), depth.is_deep(file)
         self.working_memory = self.codec_bytes * width * height
+        self.frame_bytes = colour.bytes_to_flatten(file)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -95,6 +103,20 @@ class Gif(EncodedImage):
 
 class Webp(EncodedImage):
     codec_bytes = 8
+
+    def describe(self, file: Image.Image, size: tuple[int, int] | None = None) -> None:
+        super().describe(file, size)
+        animated = self.data[12:16] == b"VP8X" and self.data[20] & 2
+        self._large = file.width * file.height > _MOST_UNDER_THE_GIL and not animated
+        if self._large:
+            self.working_memory, self.frame_bytes = 0, 9
+
+    def frame(self, reduction: int) -> Image.Image:
+        if not self._large:
+            return self.open()
+        import imagecodecs  # It wraps the same libwebp, and so gives the same pixels.
+
+        return Image.fromarray(imagecodecs.webp_decode(self.data))
 
     def open(self) -> Image.Image:
         from PIL.WebPImagePlugin import WebPImageFile

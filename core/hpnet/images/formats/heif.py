@@ -13,12 +13,13 @@ from hpnet.images.formats.encoded import EncodedImage
 from hpnet.images.formats.failures import TRUNCATED, StrictStream
 
 _EXIF_ITEM = re.compile(rb"(infe(?:\x02.{7}|\x03.{9}))Exif", re.DOTALL)
+_GRID_ITEM = re.compile(rb"infe(?:\x02.{7}|\x03.{9})grid", re.DOTALL)
 _MOST_FOR_PILLOW = 44_000_000
 """Pillow decodes no larger AVIF unless its limit is lifted for the whole program."""
 
 
 class Avif(EncodedImage):
-    codec_bytes = 11
+    codec_bytes = 14
 
     def __init__(self, data: bytes) -> None:
         # Pillow copies the orientation into the file's own EXIF, and fails if that is malformed.
@@ -48,7 +49,7 @@ class Avif(EncodedImage):
 
 
 class Heic(EncodedImage):
-    codec_bytes = 13
+    copies = 2
 
     def __init__(self, data: bytes) -> None:
         from pi_heif import open_heif
@@ -60,6 +61,10 @@ class Heic(EncodedImage):
         sample = Image.new(file.mode, (1, 1))
         sample.info = file.info
         self.data = data
+        planes = 1 if file.info.get("chroma") == 420 else 3
+        # Phones store a grid of tiles, which are brought to 8 bits one at a time.
+        narrow = file.info.get("bit_depth") == 8 or (planes == 1 and _GRID_ITEM.search(data))
+        self.codec_bytes = planes + (4 if narrow and not file.has_alpha else 11)
         self.describe(sample, file.size)
         self.orientation = 1  # libheif turns the pixels itself.
 

@@ -23,6 +23,8 @@ _SCAN, _EXIF, _PROFILE = 0xDA, 0xE1, 0xE2
 class Jpeg(EncodedImage):
     """Pillow gets the file without its metadata, which is slow to parse and often malformed."""
 
+    copies = 2
+
     def __init__(self, data: bytes) -> None:
         self.data, self._tables = data, bytearray(data[:2])
         exif, profile, frame = [], [], b""
@@ -50,7 +52,10 @@ class Jpeg(EncodedImage):
         self.profile = colour.usable(b"".join(p[2:] for p in sorted(profile))) if whole else None
         # All coefficients are held at once unless one scan has all of them.
         if kind & 3 > 1 or data[self._scan + 4] < self._channels:
-            self.working_memory = 2 * self._channels * width * height
+            blocks = [(each >> 4, each & 15) for each in frame[11::3]]
+            widest, tallest = map(max, zip(*blocks, strict=True))
+            samples = sum(across * down for across, down in blocks) / max(1, widest * tallest)
+            self.working_memory = int(2 * samples * (width + 32) * (height + 32))
         limit = signatures.MAX_PIXELS
         self._huge = width * height > limit
         if kind & 3 != 3:  # A lossless JPEG can't be reduced.

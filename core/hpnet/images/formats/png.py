@@ -17,21 +17,25 @@ _EXIF_AS_TEXT = b"exif\0", b"Raw profile type exif\0"
 
 
 class Png(EncodedImage):
+    copies = 1
+
     def __init__(self, data: bytes) -> None:
         self._bits, self._kind = data[24:26]
         self._key = exif = b""
-        kept, rest = [], 0
+        kept, rest, view = bytearray(), 0, memoryview(data)
         for name, start, end in _chunks(data):
             if name == b"tRNS" and self._kind in (_GREY, _RGB):
                 self._key = data[start:end]
             elif name == b"eXIf":  # After the pixels, Pillow finds it only by decoding them.
                 exif = data[start:end]
             elif name in _SPARE and not data.startswith(_EXIF_AS_TEXT, start):
-                kept.append(data[rest : start - 8])
+                kept += view[rest : start - 8]
                 rest = end + 4
-        super().__init__(b"".join([*kept, data[rest:]]))
+        super().__init__(b"".join([kept, view[rest:]]) if rest else data)
         self.grey |= self._kind == _GREY_ALPHA
         self.deep = self._bits == 16
+        if self._key:  # Pillow finds one that follows the pixels only by decoding them.
+            self.frame_bytes = 8
         if exif:
             self.orientation = orientation_in(exif)
 
