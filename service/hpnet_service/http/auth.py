@@ -32,10 +32,16 @@ class Access:
         self._database = database
         keys = settings.api_keys.get_secret_value().split(",") if settings.api_keys else []
         application = Principal("application", Role.APPLICATION)
-        self._known = {digest(key): application for key in keys if key.strip()}
+        tokens = {key.strip(): application for key in keys if key.strip()}
+        tokens[admin_token(settings)] = Principal("admin", Role.ADMIN)
+        # Headers are read as Latin-1. Some clients write them so, and others as UTF-8.
+        self._known = {
+            digest(spelling): holder
+            for token, holder in tokens.items()
+            for spelling in (token, token.encode().decode("latin-1"))
+        }
         self.open = settings.api_keys is None
         """Whether classifying needs no key."""
-        self._known[digest(admin_token(settings))] = Principal("admin", Role.ADMIN)
 
     async def require(self, role: Role, authorization: str | None) -> Principal:
         """The holder of a token for this role. It never lets a request in without one."""

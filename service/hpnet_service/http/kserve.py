@@ -3,16 +3,17 @@
 import math
 import struct
 from collections.abc import Sequence
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, Field, NonNegativeInt
+from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt
 
 from hpnet.answers import Answer
 from hpnet.errors import ImageError
 from hpnet.schemas import MAX_BATCH
 from hpnet_service.classify.pipeline import Upload
 from hpnet_service.errors import InvalidRequest
-from hpnet_service.http.uploads import Reference, from_base64, parse
+from hpnet_service.http.documents import parse
+from hpnet_service.http.uploads import Reference, from_base64
 
 MODEL, VERSION = "hpnet", "1"
 HEADER_LENGTH = "inference-header-content-length"
@@ -23,6 +24,13 @@ Output = Literal[
 ]  # fmt: skip
 _NUMBERS = {"hardness": 1.0, "confidence": 0.0, "threshold": 0.0}
 """What stands for null, which tensors lack. In the other outputs it is the empty string."""
+_ADVICE = f"Send up to {MAX_BATCH} encoded files, such as JPEG or PNG, as BYTES, not their pixels"
+
+
+def _not_pixels(datatype: object) -> object:
+    if datatype != "BYTES":
+        raise ValueError(_ADVICE)
+    return datatype
 
 
 class TensorParameters(BaseModel):
@@ -33,7 +41,9 @@ class TensorParameters(BaseModel):
 
 class InputTensor(BaseModel):
     name: str = Field(description="Any name.")
-    datatype: Literal["BYTES"] = Field(description="Each element is an encoded file.")
+    datatype: Annotated[Literal["BYTES"], BeforeValidator(_not_pixels)] = Field(
+        description="Each element is an encoded file."
+    )
     shape: list[NonNegativeInt] = Field(
         max_length=2, description="Its product is the number of images."
     )
@@ -96,7 +106,7 @@ def read(body: bytes, header_length: str | None) -> tuple[InferRequest, list[Upl
     if header_length is not None and not (header_length.isdecimal() and len(header_length) < 10):
         raise InvalidRequest("Inference-Header-Content-Length is the JSON's length in bytes.")
     split = len(body) if header_length is None else int(header_length)
-    request = parse(InferRequest, body[:split])
+    request = parse(InferRequest, body[:split], f"{_ADVICE}.")
     [tensor] = request.inputs
     if not 0 < (count := math.prod(tensor.shape)) <= MAX_BATCH:
         raise InvalidRequest(f"The input holds from 1 to {MAX_BATCH} encoded images.")

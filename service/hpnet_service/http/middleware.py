@@ -6,7 +6,7 @@ import logging
 import re
 import secrets
 import time
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Collection, Mapping
 
 from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import MutableHeaders
@@ -19,6 +19,8 @@ from hpnet.errors import HpnetError
 from hpnet_service import errors, logs
 from hpnet_service.classify.bodies import OWN_LIMIT
 from hpnet_service.http.dependencies import instance_of
+from hpnet_service.http.documents import TOO_MANY_VALUES, has_too_many_values
+from hpnet_service.http.origins import refuse_foreign
 from hpnet_service.metrics import Metrics
 
 _MAX_JSON = 2**20
@@ -29,6 +31,8 @@ _QUIET = {"/healthz", "/readyz", "/metrics", "/v2/health/live", "/v2/health/read
 _SANE_ID = re.compile(rb"[\w.:=+/-]{1,128}")
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 _UNTYPED = ("", "application/x-www-form-urlencoded")
+_UNPARSED = (UnicodeDecodeError, RecursionError)
+_READS = ("GET", "HEAD", "OPTIONS")
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +42,7 @@ async def refuse(request: Request, error: Exception) -> Response:
     shed = instance_of(request).metrics.shed
     if isinstance(error, RequestValidationError):
         error = errors.invalid(error.errors())
-    elif isinstance(error, HTTPException) and isinstance(error.__cause__, UnicodeDecodeError):
+    elif isinstance(error, HTTPException) and isinstance(error.__cause__, _UNPARSED):
         error = errors.InvalidRequest("The body is not valid JSON.")
     elif not isinstance(error, HpnetError | HTTPException):
         log.error("The request failed.", exc_info=error)
@@ -66,8 +70,8 @@ def _route(scope: Mapping[str, object]) -> str:
 
 
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+    def __init__(self, app: ASGIApp, metrics: Metrics, origins: Collection[str] = ()) -> None:
+        self._app, self._metrics, self._origins = app, metrics, origins
         self._prefix, self._serial = secrets.token_hex(6).encode(), itertools.count(1)
         self._second, self._lines = 0, 0
 
@@ -86,6 +90,8 @@ class RequestMiddleware:
             return send(message)
 
         try:
+            if scope["method"] not in _READS:
+                refuse_foreign(scope["headers"], self._origins)
             await self._app(scope, _as_small_json(scope, receive), stamp)
         except Exception as error:  # Starlette would answer outside, without the id
             if status:
@@ -116,13 +122,16 @@ def _as_small_json(scope: Scope, receive: Receive) -> Receive:
     headers = MutableHeaders(scope=scope)
     if headers.get("content-type", "") in _UNTYPED:
         headers["content-type"] = "application/json"
-    size = 0
+    body = bytearray()
 
     async def bounded() -> Message:
-        nonlocal size
         message = await receive()
-        if (size := size + len(message.get("body", b""))) > _MAX_JSON and OWN_LIMIT not in scope:
-            raise HTTPException(413, "This route takes at most 1 MiB of JSON.")
+        if OWN_LIMIT not in scope:
+            body.extend(message.get("body", b""))
+            if len(body) > _MAX_JSON:
+                raise HTTPException(413, "This route takes at most 1 MiB of JSON.")
+            if not message.get("more_body") and has_too_many_values(bytes(body)):
+                raise HTTPException(422, f"{TOO_MANY_VALUES} See /docs for what this one takes.")
         return message
 
     return bounded
