@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from hpnet import errors
 from hpnet.answers import Answer
-from hpnet.errors import HpnetError, ImageError, Uncertifiable
+from hpnet.errors import HpnetError, ImageError, ImageTooLarge, Uncertifiable
 from hpnet.images import read
 from hpnet.images.formats.signatures import identify
 from hpnet.inference.cores import parallel_map
@@ -63,7 +63,7 @@ class Client:
     ) -> None:
         """`token` is an application key, or the admin token for the policy and the model."""
         self.url = url if "://" in url else f"http://{url}"
-        headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
+        headers = {b"authorization": f"Bearer {token.strip()}".encode()} if token else {}
         self._http = httpx2.Client(
             base_url=self.url, headers=headers, timeout=timeout, trust_env=is_remote(self.url)
         )
@@ -150,7 +150,11 @@ class Client:
         except ImageError as error:
             return [error]
         files = [("image", ("image", data)) for data in batch]
-        results = Batch.model_validate_json(self._send("POST", "/classify/batch", files=files))
+        try:
+            results = Batch.model_validate_json(self._send("POST", "/classify/batch", files=files))
+        except ImageTooLarge:  # too many pixels for one request
+            half = len(batch) // 2
+            return self._predict_batch(batch[:half]) + self._predict_batch(batch[half:])
         return [r if isinstance(r, Answer) else _image_error(r.error) for r in results.results]
 
     def _send(self, method: str, path: str, **request: Any) -> bytes:

@@ -1,5 +1,6 @@
 """The ASGI app."""
 
+import mimetypes
 from functools import cache
 from importlib.metadata import version
 
@@ -15,8 +16,13 @@ from hpnet_service.http.middleware import RequestMiddleware, refuse
 from hpnet_service.http.routes import admin, classify, page, probes, queue, results, review, v2
 from hpnet_service.instance import Instance
 
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+"""Windows' registry may call these plain text, which browsers refuse to run or show."""
+
 
 def create_app(instance: Instance) -> FastAPI:
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app = FastAPIOffline(
         title="hpnet",
         summary="An image classifier that knows when to say no, at a certified error rate.",

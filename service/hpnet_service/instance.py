@@ -5,8 +5,11 @@ from contextlib import asynccontextmanager, closing, suppress
 
 from hpnet.errors import BundleError
 from hpnet_service.classify.bodies import Bodies
+from hpnet_service.classify.budget import Budget
 from hpnet_service.classify.pipeline import Pipeline
+from hpnet_service.classify.previews import Previews
 from hpnet_service.classify.scheduler import Capacity, Scheduler
+from hpnet_service.classify.shared import Shared
 from hpnet_service.metrics import Metrics
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.catalogue import Catalogue
@@ -21,7 +24,14 @@ _POLL_SECONDS = 0.5
 
 
 class Instance:
-    def __init__(self, settings: Settings, active: ActiveModel, workers: Workers) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        active: ActiveModel,
+        workers: Workers,
+        shared: Shared | None = None,
+    ) -> None:
+        shared = shared or Shared()
         self.settings, self._workers = settings, workers
         self.database, self.metrics = Database(settings), Metrics(workers.folder)
         capacity = Capacity.of(settings, workers, active.model.networks.device)
@@ -30,9 +40,13 @@ class Instance:
         catalogue = Catalogue(settings, capacity.lanes)
         self.replica = Replica(active, History(self.database), catalogue, workers)
         self.review = Review(self.database, settings, self.metrics, self.replica)
-        self.bodies = Bodies(workers.share(settings.max_upload_mib * 2**20))
+        self.bodies = Bodies(settings.max_upload_mib * 2**20, shared.uploads, workers.index)
         self.scheduler = Scheduler(capacity, self.metrics)
-        self.pipeline = Pipeline(self.scheduler, self.review, self.metrics)
+        # One thread more than cores, for a small image to find while large ones take the rest.
+        total, threads = settings.max_decode_mib * 2**20, capacity.threads + 1
+        self.budget = Budget(total, threads, shared.decoding, workers.index)
+        self.previews = Previews(self.review.queue, self.budget)
+        self.pipeline = Pipeline(self.scheduler, self.budget, self.review, self.metrics)
         self.draining = False
 
     @asynccontextmanager
@@ -44,6 +58,7 @@ class Instance:
             chores.repeat(self.publish, _POLL_SECONDS)
             self._workers.report(self.replica.active.version)
             yield
+            self.budget.close()
             self.scheduler.stop()
 
     def publish(self) -> None:

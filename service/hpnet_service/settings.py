@@ -50,9 +50,11 @@ class Settings(BaseSettings):
 
     max_queue: int = Field(2048, ge=1)
     max_wait_seconds: float = Field(5, gt=0)
-    max_upload_mib: int = Field(384, ge=1)
+    max_upload_mib: int = Field(160, ge=1)
     """Request bodies held at once, over all workers."""
-    read_timeout_seconds: float = Field(15, gt=0)
+    max_decode_mib: int = Field(480, ge=64)
+    """Memory for decoding large images and their previews, over all workers."""
+    read_timeout_seconds: float = Field(8, gt=0)
     drain_seconds: int = Field(5, ge=0)
 
     review: bool = True

@@ -1,6 +1,7 @@
 """Reading bodies, with a bound on each and on all together."""
 
-from collections.abc import AsyncIterator
+import io
+from collections.abc import AsyncIterator, MutableSequence
 from contextlib import asynccontextmanager
 
 from starlette.requests import Request
@@ -17,33 +18,42 @@ _TOO_LARGE = f"A request holds at most {MAX_BYTES // 2**20} MiB. Send a smaller 
 class Bodies:
     """Bytes count once they have arrived, so announcing a large body takes no room from others."""
 
-    def __init__(self, limit: int) -> None:
-        self.held = 0
-        self._limit = limit
+    def __init__(self, limit: int, held: MutableSequence[int], index: int) -> None:
+        """`held` has each worker's bytes, in shared memory, and `index` is this one's."""
+        self._limit, self._held, self._index = limit, held, index
+        held[index] = 0  # what a worker that died here held
+
+    @property
+    def held(self) -> int:
+        return self._held[self._index]
 
     @asynccontextmanager
-    async def hold(self, request: Request) -> AsyncIterator[bytes]:
-        """The body, which counts for the length of the block. A request alone always has room."""
+    async def hold(self, request: Request) -> AsyncIterator[io.BytesIO]:
+        """The body, which counts for the length of the block."""
         announced = int(request.headers.get("content-length", 0))
-        if announced > MAX_BYTES:
-            raise ImageTooLarge(_TOO_LARGE)
-        if self.held and self.held + announced > self._limit:
-            raise Overloaded("bytes")
+        self._check(announced, sum(self._held))
         request.scope[OWN_LIMIT] = True
-        chunks, size, more = [], 0, True
+        size, more = 0, True
         try:
-            while more:
-                message = await request.receive()
-                if message["type"] == "http.disconnect":
-                    raise ClientGone("The client left during its upload.")
-                chunks.append(chunk := message["body"])
-                size, more = size + len(chunk), message["more_body"]
-                self.held += len(chunk)
-                if size > MAX_BYTES:
-                    raise ImageTooLarge(_TOO_LARGE)
-                if self.held > max(self._limit, size):
-                    raise Overloaded("bytes")
-            chunks = [b"".join(chunks)]
-            yield chunks[0]
+            with io.BytesIO() as body:  # joining chunks would hold the body twice
+                while more:
+                    message = await request.receive()
+                    if message["type"] == "http.disconnect":
+                        raise ClientGone("The client left during its upload.")
+                    count, more = body.write(message["body"]), message["more_body"]
+                    size += count
+                    self._held[self._index] += count
+                    self._check(size, sum(self._held) - size)
+                yield body
         finally:
-            self.held -= size
+            self._held[self._index] -= size
+
+    def _check(self, size: int, others: int) -> None:
+        """A body must leave room in proportion to its size, so large ones never shut out small.
+
+        A request alone always has room.
+        """
+        if size > MAX_BYTES:
+            raise ImageTooLarge(_TOO_LARGE)
+        if others and others + size + min(size, others) > self._limit:
+            raise Overloaded("bytes")

@@ -1,11 +1,21 @@
 """From a request's images to their answers: the networks, the counts, and the review queue."""
 
+import asyncio
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
 
 from hpnet.answers import Answer
 from hpnet.errors import ImageError
-from hpnet_service.classify.scheduler import Scheduler
+from hpnet.images import inspect
+from hpnet.images.cost import Cost, TooCostly
+from hpnet.inference.networks import Views
+from hpnet_service.classify.budget import Budget, check_pixels
+from hpnet_service.classify.scheduler import Decided, Scheduler
+from hpnet_service.errors import ClientGone
 from hpnet_service.metrics import Metrics
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.review.chores import Review
@@ -18,9 +28,18 @@ class Upload:
     reference: str | None
 
 
+def _pixels(files: Sequence[bytes]) -> int:
+    total = 0
+    for data in files:
+        with suppress(ImageError):
+            total += inspect(data, longest=256).pixels
+    return total
+
+
 @dataclass(frozen=True)
 class Pipeline:
     scheduler: Scheduler
+    budget: Budget
     review: Review
     metrics: Metrics
 
@@ -29,8 +48,12 @@ class Pipeline:
     ) -> list[Answer | ImageError]:
         """Every route that classifies ends here. `gone` tells whether the client has hung up."""
         files = [upload.data for upload in uploads if isinstance(upload.data, bytes)]
+        if self.scheduler.is_long(len(files)):  # others would be shed for work that is then refused
+            check_pixels(await asyncio.to_thread(_pixels, files))
         futures = iter(self.scheduler.submit(files, active, gone))
         results = [await next(futures) if isinstance(u.data, bytes) else u.data for u in uploads]
+        if any(isinstance(result, TooCostly) for result in results):
+            await self._decide_large(uploads, results, active, gone)
         outcomes: list[Answer | ImageError] = []
         arrivals = []
         for upload, result in zip(uploads, results, strict=True):
@@ -56,3 +79,45 @@ class Pipeline:
             else each
             for each in outcomes
         ]
+
+    async def _decide_large(
+        self,
+        uploads: Sequence[Upload],
+        results: list[Decided],
+        active: ActiveModel,
+        gone: Callable[[], bool],
+    ) -> None:
+        """Replace each result that is `TooCostly`."""
+        check_pixels(sum(each.cost.pixels for each in results if isinstance(each, TooCostly)))
+        costs: dict[int, Cost] = {}
+        for index, result in enumerate(results):
+            if isinstance(result, TooCostly):
+                if refusal := self.budget.refusal(result.cost):
+                    results[index] = refusal
+                else:
+                    costs[index] = result.cost
+        self.budget.admit(list(costs.values()))
+
+        async def decide(index: int, behind: int) -> None:
+            work = partial(self._decode, uploads[index], active, gone)
+            views = await self.budget.run(costs[index], work, behind)
+            results[index] = (
+                views if isinstance(views, Exception) else await self.scheduler.infer(views, active)
+            )
+
+        ahead = accumulate((cost.pixels for cost in costs.values()), initial=0)
+        await asyncio.gather(*map(decide, costs, ahead))
+
+    def _decode(
+        self, upload: Upload, active: ActiveModel, gone: Callable[[], bool]
+    ) -> Views | Exception:
+        assert isinstance(upload.data, bytes)
+        if gone():
+            return ClientGone("The client left before its turn.")
+        start = time.perf_counter()
+        try:
+            return tuple(active.model.networks.decode(upload.data))
+        except ImageError as error:
+            return type(error)(*error.args)  # a traceback would keep the pixels alive
+        finally:
+            self.metrics.stage("decode", 0, time.perf_counter() - start)

@@ -10,13 +10,12 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from hpnet import images
 from hpnet.errors import ImageError
+from hpnet.images.cost import Cost, limited
 from hpnet.inference.cores import usable_cores
 from hpnet.inference.decision import Decision
 from hpnet.inference.networks import Views
@@ -29,11 +28,11 @@ from hpnet_service.settings import Settings
 
 GPU_LANES = 2
 """While one batch is on the GPU, the other's inputs are stacked or its outputs are read."""
-_PIXELS = 48_000_000
+_THREAD_MEMORY = 32 * 2**20
+_IMAGE_PIXELS, _REQUEST_PIXELS = 4_000_000, 32_000_000
+"""Other requests wait for these threads, so they leave anything larger to the `Budget`."""
 _BATCH_BYTES = 512 * 1024
 """Large files take long to decode, so they spread over the threads instead of sharing one."""
-_SMALL_FILE = 128 * 1024
-"""Below this, reading the header twice would be a real share of the work."""
 _MEMORY = 0.02
 """How quickly the estimate of an image's cost forgets."""
 
@@ -47,30 +46,8 @@ class _Job:
     gone: Callable[[], bool]
     future: asyncio.Future[Decided]
     since: float
+    limit: Cost
     views: Views = ()
-
-
-class _PixelBudget:
-    """Bounds the memory of large images being decoded at once. One alone always fits."""
-
-    def __init__(self, pixels: int) -> None:
-        self._total = self._free = pixels
-        self._turn, self._freed = threading.Lock(), threading.Condition()
-
-    @contextmanager
-    def hold(self, data: bytes) -> Iterator[None]:
-        header = images.inspect(data)
-        shrinks = 4 if header.format == "JPEG" else 1  # while it is decoded
-        pixels = min(self._total, header.width * header.height // shrinks)
-        with self._turn, self._freed:
-            self._freed.wait_for(lambda: self._free >= pixels)
-            self._free -= pixels
-        try:
-            yield
-        finally:
-            with self._freed:
-                self._free += pixels
-                self._freed.notify()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +57,6 @@ class Capacity:
     """How many threads may run networks at once."""
     queue: int
     wait_seconds: float
-    pixels: int
 
     @classmethod
     def of(cls, settings: Settings, workers: Workers, device: Device) -> Self:
@@ -90,7 +66,6 @@ class Capacity:
             lanes=GPU_LANES if device == "cuda" else cores,
             queue=workers.share(settings.max_queue),
             wait_seconds=settings.max_wait_seconds,
-            pixels=workers.share(_PIXELS),
         )
 
 
@@ -101,7 +76,6 @@ class Scheduler:
         self.pending = 0
         """Images submitted and not yet answered."""
         self._capacity, self._metrics = capacity, metrics
-        self._pixels = _PixelBudget(capacity.pixels)
         self._changed = threading.Condition(threading.Lock())
         self._waiting: deque[_Job] = deque()
         self._decoded: deque[_Job] = deque()
@@ -129,23 +103,41 @@ class Scheduler:
         limits = self._capacity
         if self.pending >= limits.queue:
             raise Overloaded("images")
-        if self.pending > 2 * limits.threads:
-            each = (self._decode_seconds + self._infer_seconds) / limits.threads
-            if self.pending * max(each, self._infer_seconds / limits.lanes) > limits.wait_seconds:
-                raise Overloaded("work")
+        if self.pending > 2 * limits.threads and self._seconds(self.pending) > limits.wait_seconds:
+            raise Overloaded("work")
+
+    def is_long(self, count: int) -> bool:
+        """Whether so many images of one request would be a real share of the longest wait."""
+        return count > 1 and self._seconds(count) > self._capacity.wait_seconds / 10
+
+    def _seconds(self, count: int) -> float:
+        each = (self._decode_seconds + self._infer_seconds) / self._capacity.threads
+        return count * max(each, self._infer_seconds / self._capacity.lanes)
 
     def submit(
         self, files: Sequence[bytes], active: ActiveModel, gone: Callable[[], bool]
     ) -> list[asyncio.Future[Decided]]:
-        """A future for each file. Its result is a `Decision`, or the error that it met."""
+        """A future for each file. Its result is a `Decision`, or the error that it met.
+
+        That is `TooCostly` for a large image, which is to be decoded elsewhere and then inferred.
+        """
         self.admit()
-        now = time.perf_counter()
-        jobs = [_Job(data, active, gone, self._loop.create_future(), now) for data in files]
+        now, create = time.perf_counter(), self._loop.create_future
+        limit = Cost(_THREAD_MEMORY, min(_IMAGE_PIXELS, _REQUEST_PIXELS // (len(files) or 1)))
+        jobs = [_Job(data, active, gone, create(), now, limit) for data in files]
         self.pending += len(jobs)
         with self._changed:
             self._waiting.extend(jobs)
             self._changed.notify(len(jobs))
         return [job.future for job in jobs]
+
+    def infer(self, views: Views, active: ActiveModel) -> asyncio.Future[Decided]:
+        job = _Job(b"", active, bool, self._loop.create_future(), 0, Cost(0, 0), views)
+        self.pending += 1
+        with self._changed:
+            self._decoded.append(job)
+            self._changed.notify()
+        return job.future
 
     def _work(self) -> None:
         while self._step():
@@ -203,11 +195,8 @@ class Scheduler:
             try:
                 if job.gone():
                     raise ClientGone("The client left before its turn.")
-                if len(job.data) < _SMALL_FILE:
+                with limited(job.limit):
                     job.views = job.active.model.networks.decode(job.data)
-                else:
-                    with self._pixels.hold(job.data):
-                        job.views = job.active.model.networks.decode(job.data)
             except (ImageError, ClientGone) as error:
                 # A traceback would keep the pixels of its frames alive.
                 failed.append((job, type(error)(*error.args)))

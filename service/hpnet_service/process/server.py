@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 from hpnet.inference.cores import usable_cores
 from hpnet_service import logs
+from hpnet_service.classify import memory
 from hpnet_service.errors import StartError
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.startup import start
@@ -35,6 +36,7 @@ class PortTaken(StartError):
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT."""
     logs.configure(settings.log_level)
+    memory.keep_little()
     with _listen(settings) as listener, ExitStack() as stack:
         url, first = _url(listener), [start(settings)]
         workers = settings.workers or plan_workers(first[0], usable_cores())
@@ -54,6 +56,7 @@ def serve(settings: Settings) -> None:
         from hpnet_service.process.supervisor import supervise
         from hpnet_service.process.worker import Worker
 
+        memory.give_back()
         gc.freeze()  # collections skip the libraries, and so don't copy their pages after a fork
         if workers == 1:  # popped, so that a swap frees the first model
             Worker(settings, first.pop(), Workers(), announce).run([listener])
@@ -86,8 +89,8 @@ def running(settings: Settings) -> Iterator[str]:
 
 def plan_workers(active: ActiveModel, cores: int) -> int:
     """Threads share one copy of the model, so processes are for when the GIL is the limit."""
-    if active.model.networks.device == "cuda":
-        return 1
+    if active.model.networks.device == "cuda" or sys.platform == "win32":
+        return 1  # on Windows, each of several workers would take at most 512 connections
     manifest = active.model.bundle.manifest
     routed = active.policy.expected_cost * manifest.routes[-1].milliseconds
     threads = max(1, int((manifest.hpnet.milliseconds + routed) / _MILLISECONDS_A_THREAD))

@@ -19,16 +19,17 @@ from pathlib import Path
 from typing import Any
 
 from prometheus_client.multiprocess import mark_process_dead
+from uvicorn.server import HANDLED_SIGNALS
 
 from hpnet_service import logs
+from hpnet_service.classify import memory
+from hpnet_service.classify.shared import Shared
 from hpnet_service.errors import StartError
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.startup import resume
 from hpnet_service.models.workers import Workers
 from hpnet_service.process.worker import Worker
 from hpnet_service.settings import Settings
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +47,15 @@ def supervise(
     """
     context: Any = multiprocessing.get_context("fork" if model else "spawn")
     versions = context.RawArray("q", len(listeners))
+    uploads, decoding = (context.RawArray("q", len(listeners)) for _ in range(2))
+    shared = Shared(uploads, decoding, stop=context.RawArray("i", 1))
     signals: list[int] = []
-    for number in _SIGNALS:
+    for number in HANDLED_SIGNALS:
         signal.signal(number, lambda number, _: signals.append(number))
 
     def spawn(index: int) -> BaseProcess:
         versions[index] = 0
-        arguments = (settings, model, Workers(index, versions, folder), listeners)
+        arguments = (settings, model, Workers(index, versions, folder), shared, listeners)
         process: BaseProcess = context.Process(target=_work, args=arguments)
         process.start()
         return process
@@ -76,19 +79,22 @@ def supervise(
     finally:
         for listener in listeners:
             listener.close()
-        for process in processes:
-            if process.pid and process.is_alive():
-                os.kill(process.pid, signals[-1] if signals else signal.SIGINT)
+        shared.stop[0] = signals[-1] if signals else signal.SIGINT
         for process in processes:
             process.join()
 
 
 def _work(
-    settings: Settings, model: ActiveModel | None, workers: Workers, listeners: list[socket.socket]
+    settings: Settings,
+    model: ActiveModel | None,
+    workers: Workers,
+    shared: Shared,
+    listeners: list[socket.socket],
 ) -> None:
-    for number in _SIGNALS:
+    for number in HANDLED_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     logs.configure(settings.log_level)
+    memory.keep_little()
     if sys.platform == "linux":
         # A thread that wakes lets the running one finish its turn, which saves 6% of the CPU time
         # of a 28x28 image. A sandbox may forbid it.
@@ -97,4 +103,4 @@ def _work(
     own = listeners.pop(workers.index)
     for listener in listeners:
         listener.close()
-    Worker(settings, model or resume(settings, workers.recall()), workers).run([own])
+    Worker(settings, model or resume(settings, workers.recall()), workers, shared=shared).run([own])

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+import sys
 from collections.abc import Callable
 from socket import socket
 from types import FrameType
@@ -9,6 +10,7 @@ from types import FrameType
 import uvicorn
 
 from hpnet_service.app import create_app
+from hpnet_service.classify.shared import Shared
 from hpnet_service.instance import Instance
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.workers import Workers
@@ -20,6 +22,11 @@ _KEEP_ALIVE_SECONDS = 75
 _FINISH_SECONDS = 20
 
 
+def event_loop(workers: int) -> str:
+    """On Windows, the default loop can't accept on a socket that another process has too."""
+    return "asyncio:SelectorEventLoop" if sys.platform == "win32" and workers > 1 else "auto"
+
+
 class Worker(uvicorn.Server):
     def __init__(
         self,
@@ -27,11 +34,14 @@ class Worker(uvicorn.Server):
         active: ActiveModel,
         workers: Workers,
         on_ready: Callable[[], None] = lambda: None,
+        shared: Shared | None = None,
     ) -> None:
-        instance = Instance(settings, active, workers)
+        self._shared = shared or Shared()
+        instance = Instance(settings, active, workers, self._shared)
         config = uvicorn.Config(
             create_app(instance),
             http=Connection,
+            loop=event_loop(len(workers.versions)),
             ws="none",
             lifespan="on",
             log_config=None,
@@ -49,6 +59,8 @@ class Worker(uvicorn.Server):
         self._on_ready()
 
     async def on_tick(self, counter: int) -> bool:
+        if self._shared.stop[0] and not self.should_exit:
+            self.handle_exit(self._shared.stop[0], None)
         if counter % 5 == 0:
             patience = self._instance.settings.read_timeout_seconds
             for connection in list(self.server_state.connections):
@@ -59,7 +71,7 @@ class Worker(uvicorn.Server):
         return await super().on_tick(counter)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """After SIGTERM, go on serving until load balancers have seen readiness fail."""
-        if sig == signal.SIGTERM and not self.should_exit:
+        """After SIGTERM, or Ctrl-Break on Windows, serve on until load balancers have noticed."""
+        if sig != signal.SIGINT and not self.should_exit:
             self.config.timeout_lame_duck = self._instance.settings.drain_seconds
         self._instance.draining = self.should_exit = True

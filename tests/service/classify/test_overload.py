@@ -101,9 +101,7 @@ def test_slow_clients_time_out_but_slow_answers_do_not(tmp_path, bundle, gate):
 def test_with_one_lane_as_on_a_gpu_decoding_overlaps_inference(bundle, gate):
     model, metrics = Model.load(bundle, "cpu"), Metrics()
     active = ActiveModel(model, model.resolve(model.bundle.manifest.policy), 1)
-    scheduler = Scheduler(
-        Capacity(threads=3, lanes=1, queue=100, wait_seconds=100, pixels=1), metrics
-    )
+    scheduler = Scheduler(Capacity(threads=3, lanes=1, queue=100, wait_seconds=100), metrics)
 
     async def until_decoded(count):
         line = f'hpnet_stage_images_total{{stage="decode"}} {count}.0'.encode()

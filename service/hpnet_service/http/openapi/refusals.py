@@ -42,6 +42,8 @@ def _causes(path: str, operation: dict[str, Any]) -> dict[int, str]:
         causes[401] = "The token is missing or not valid."
     if path.startswith(("/admin", "/review")) or path == "/results":
         causes[403] = "The token lacks the role that this route needs."
+    elif has_body:
+        causes[403] = "A browser sent the request from a page on another origin."
     if "id" in parameters:
         causes[404] = "Nothing has this id, or the image's bytes have been erased."
     if has_body or "query" in parameters.values() or path.startswith("/admin"):
@@ -56,7 +58,12 @@ def _causes(path: str, operation: dict[str, Any]) -> dict[int, str]:
         causes |= _OF_IMAGES
     if path == "/classify/batch":  # an image that can't be read gets an entry of its own
         del causes[415]
-        causes |= {413: "The request has too many bytes.", 422: "The request is malformed."}
+        causes |= {
+            413: "The request has too many bytes or pixels.",
+            422: "The request is malformed.",
+        }
+    if path.endswith("/preview"):
+        causes[503] = "The database is away, or too much work waits. Try again after Retry-After."
     if "if-match" in parameters:
         causes |= _OF_POLICIES
     if path.endswith(("/ready", "/readyz")):

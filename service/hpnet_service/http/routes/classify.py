@@ -12,6 +12,7 @@ from starlette.types import Message
 
 from hpnet.answers import Answer
 from hpnet.errors import ImageError
+from hpnet.images.cost import Cost
 from hpnet.schemas import Batch, Failure, ModelInfo
 from hpnet_service import errors
 from hpnet_service.classify.pipeline import Upload
@@ -28,6 +29,9 @@ from hpnet_service.http.uploads import EncodedImage, EncodedImages
 T = TypeVar("T")
 
 _QUICK_BYTES = 256 * 1024
+"""A larger body is unpacked on a thread, so that the loop goes on answering."""
+_SMALL_BYTES, _COPIES = 8 * 2**20, 5
+"""A larger one is unpacked within the budget, since base64 in JSON is copied so many times."""
 _WATCH_AFTER_SECONDS = 0.05
 """Watching every request for a hang-up would add 7% to the CPU time of a 28x28 image."""
 _FILE = {"type": "string", "format": "binary"}
@@ -60,8 +64,16 @@ async def received(request: Request, unpack: Callable[[bytes], T]) -> AsyncItera
     await application(request)
     instance.scheduler.admit()
     async with instance.bodies.hold(request) as body:
-        # A large body is unpacked on a thread, so that the loop goes on answering.
-        yield unpack(body) if len(body) < _QUICK_BYTES else await asyncio.to_thread(unpack, body)
+        size = body.tell()
+        if size < _QUICK_BYTES:
+            unpacked = unpack(body.getvalue())
+        elif size < _SMALL_BYTES:
+            unpacked = await asyncio.to_thread(unpack, body.getvalue())
+        else:
+            cost = Cost(_COPIES * size, 0)
+            unpacked = await instance.budget.run(cost, lambda: unpack(body.getvalue()))
+        body.close()
+        yield unpacked
 
 
 async def outcomes_of(request: Request, sent: list[Upload]) -> list[Answer | ImageError]:

@@ -77,14 +77,14 @@ def image(id: Id, queue: TheQueue) -> Response:
 @router.get(
     "/review/{id}/preview", dependencies=[_reviewer], response_class=Response, responses=_ANY_IMAGE
 )
-def preview(
+async def preview(
     id: Id,
     instance: TheInstance,
     size: Annotated[int, Query(ge=16, le=16384, description="In pixels.")] = 1600,
 ) -> Response:
     """An upright sRGB JPEG with no side above `size`."""
     levels = instance.replica.active.model.bundle.manifest.levels
-    jpeg = images.preview(instance.review.queue, id, size, levels)
+    jpeg = await instance.previews.jpeg(id, size, levels)
     return Response(jpeg, headers=_INERT, media_type="image/jpeg")
 
 
