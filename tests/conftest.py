@@ -1,4 +1,11 @@
 import os
 
+import pytest
+
 # Before torch loads. Its threads otherwise spin against the servers that tests run beside them.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["HPNET_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))

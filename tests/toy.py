@@ -131,6 +131,19 @@ def shifted(graph, output, amount):
     return model.SerializeToString()
 
 
+def handing_on(graph):
+    """The middle one of three routes. The bluer an image, the more it needs the last."""
+    model = onnx.load_from_string(graph)
+    onward = onnx.parser.parse_graph("""g () => (float[N, 3] shortfall) {
+        column = Unsqueeze(hardness, second)
+        own = Constant<value_floats = [0.0, 1.0, 0.0]>()
+        shortfall = Mul(column, own)
+    }""")
+    model.graph.node.extend(onward.node)
+    model.graph.output.extend(onward.output)
+    return model.SerializeToString()
+
+
 def contents(bundle):
     """Every file of an open bundle but its manifest, to write a variant of it from."""
     return {name: bundle.read(name) for name in bundle.manifest.checksums}

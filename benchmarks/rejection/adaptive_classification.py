@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC, LinearSVC
 
-from hpnet.policy.routing import choose, mean_cost, price_for
+from hpnet.policy.routing import choose, price_for
 from hpnet_training.heads.chooser import HARD_WEIGHT, Chooser, pseudo_labels
 
 COSTS = (0.0, 1.0)
@@ -65,7 +65,7 @@ class Outcomes:
     def score(self, routes):
         """Accuracy and hard use, in percent."""
         accuracy = self.right[np.arange(len(routes)), routes].mean()
-        return 100 * accuracy, 100 * mean_cost(routes, COSTS)
+        return 100 * accuracy, 100 * np.take(COSTS, routes).mean()
 
     def __getitem__(self, rows):
         return Outcomes(self.signals[rows], self.right[rows])

@@ -20,6 +20,9 @@ def train(
     target_error: options.TargetError = None,
     reject_rate: options.RejectRate = None,
     recipe: Annotated[str, Option(metavar="default|paper", help="How to train.")] = "default",
+    thorough: Annotated[
+        bool, Option("--thorough", help="Spend compute to leave fewer images to people.")
+    ] = False,
     classifier: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="A timm model, lenet5, kerasnet, convnet or an .onnx file."),
@@ -90,6 +93,7 @@ def train(
         blend=blend,
         int8=int8,
         group_by=group_by,
+        thorough=thorough,
         seed=seed,
     )
     from hpnet_cli.evaluate import show

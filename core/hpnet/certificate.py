@@ -6,11 +6,12 @@ validation images, so the calibration images see no choice that was made by look
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr, betaincinv
+from scipy.special import bdtr, betaincinv, expit, logit
 
 from hpnet.arrays import Bools, Floats, Ints
 
@@ -25,6 +26,10 @@ DEPENDABLE = 0.9
 _STEPS = 100
 _REHEARSALS = 200
 
+Tallies = tuple[Ints, Ints]
+"""How many images each threshold accepts, and how many of those are wrong."""
+Draw = Callable[[Floats, Bools, Floats, int], Tallies]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -32,10 +37,6 @@ class Plan:
     """The thresholds to test, in order."""
     chance: float
     """How often rehearsals on validation images certified a threshold."""
-    expected: float
-    """The threshold that they typically reached."""
-    coverage: float
-    """The share of images that they accepted on average, counting a failure as none."""
 
 
 def images_needed(target_error: float) -> int:
@@ -79,8 +80,7 @@ def grid(hardness: Floats) -> Floats:
     return np.unique(threshold_accepting(hardness, np.arange(1, _STEPS + 1) / _STEPS))
 
 
-def tally(hardness: Floats, wrong: Bools, thresholds: Floats) -> tuple[Ints, Ints]:
-    """How many images each threshold accepts, and how many of those are wrong."""
+def tally(hardness: Floats, wrong: Bools, thresholds: Floats) -> Tallies:
     return (
         np.searchsorted(np.sort(hardness), thresholds, side="right"),
         np.searchsorted(np.sort(hardness[wrong]), thresholds, side="right"),
@@ -92,49 +92,81 @@ def _passes(accepted: Ints, errors: Ints, target_error: float) -> Bools:
     return passes
 
 
-def rehearse(accepted: Ints, errors: Ints, images: int, size: int, target_error: float) -> Ints:
-    """For each rehearsal and each start, the last step that passes, or -1 if the start fails.
+def error_rates(hardness: Floats, wrong: Bools, thresholds: Floats) -> NDArray[np.float64]:
+    """For each rehearsal, a plausible error rate of the images between neighbouring thresholds.
 
-    The counts are those of `images` validation images. The draws are the same for every target.
+    They come from a logistic regression of error on the log-odds of hardness, with its uncertainty.
+    A few broad bumps let the fit bend, as it must where easy images have wrong labels.
     """
+    accepted, errors = tally(hardness, wrong, thresholds)
+    images, errors = np.diff([accepted, errors], prepend=0)
+    middle = accepted - images // 2 - 1
+    odds = logit(np.sort(hardness)[middle].astype(float).clip(1e-5, 1 - 1e-5))
+    odds = (odds - odds.mean()) / (odds.std() or 1)
+    bumps = np.exp(-(((middle[:, None] / len(hardness) - np.linspace(0, 1, 6)) / 0.15) ** 2) / 2)
+    # Each coefficient has a standard normal prior, so a term's scale is its prior's width.
+    terms = np.column_stack([np.full(len(odds), 5), 3 * odds, bumps])
+    fitted = np.zeros(terms.shape[1])
+    for _ in range(15):  # Newton's method
+        rates = expit(terms @ fitted)
+        curvature = terms.T * (images * rates * (1 - rates)) @ terms + np.eye(len(fitted))
+        fitted += np.linalg.solve(curvature, terms.T @ (errors - images * rates) - fitted)
+    noise = np.random.default_rng(0).standard_normal((_REHEARSALS, len(fitted)))
+    draws = fitted + noise @ np.linalg.inv(np.linalg.cholesky(curvature))
+    return np.asarray(expit(draws @ terms.T))
+
+
+def smooth_draws(hardness: Floats, wrong: Bools, thresholds: Floats, size: int) -> Tallies:
+    """Calibration sets whose errors follow a smooth fit, so that a few lucky ones move nothing."""
+    accepted, random = tally(hardness, wrong, thresholds)[0], np.random.default_rng(1)
+    shares = np.diff(accepted, prepend=0, append=len(hardness)) / len(hardness)
+    images = random.multinomial(size, shares, _REHEARSALS)[:, :-1]
+    errors = random.binomial(images, error_rates(hardness, wrong, thresholds))
+    return images.cumsum(axis=1), errors.cumsum(axis=1)
+
+
+def resampled_draws(hardness: Floats, wrong: Bools, thresholds: Floats, size: int) -> Tallies:
+    """Calibration sets by a Bayesian bootstrap. Bundles of format 1 owe their thresholds to it."""
+    accepted, errors = tally(hardness, wrong, thresholds)
     cells = np.diff([errors, accepted - errors], prepend=0).astype(float)
-    # A stretch without errors is partly luck, and planning on that luck starts too late.
-    cells[0] += 2 * cells.sum(axis=0) / images
-    weights = np.append(cells, images - accepted[-1])
+    cells[0] += 2 * cells.sum(axis=0) / len(hardness)  # a stretch without errors is partly luck
+    weights = np.append(cells, len(hardness) - accepted[-1])
     random = np.random.default_rng(0)
     draws = random.multinomial(size, random.dirichlet(weights + 1e-9, _REHEARSALS))
     drawn = draws[:, :-1].reshape(_REHEARSALS, 2, -1).cumsum(axis=2)
-    passes = _passes(drawn.sum(axis=1), drawn[:, 0], target_error)
+    return drawn.sum(axis=1), drawn[:, 0]
 
-    steps = np.arange(len(accepted))
-    failures = np.where(passes, len(accepted), steps)
+
+def rehearse(drawn: Tallies, target_error: float) -> Ints:
+    """For each drawn calibration set and each start, the last step that passes, or else -1."""
+    passes = _passes(*drawn, target_error)
+    steps = np.arange(passes.shape[1])
+    failures = np.where(passes, len(steps), steps)
     reached: Ints = np.minimum.accumulate(failures[:, ::-1], axis=1)[:, ::-1] - 1
     return np.where(passes, reached, -1)
 
 
-def plan(hardness: Floats, wrong: Bools, size: int, target_error: float) -> Plan:
+def plan(
+    hardness: Floats, wrong: Bools, size: int, target_error: float, draw: Draw = smooth_draws
+) -> Plan:
     """Plan the tests for `size` calibration images, from validation images.
 
     A start that is too strict has too few images to pass, and a lenient one too many errors. So
-    draw calibration sets by a Bayesian bootstrap, and start where most coverage is certified.
+    rehearse the tests, and start where most coverage is certified.
     """
     thresholds = grid(hardness)
     accepted, errors = tally(hardness, wrong, thresholds)
-    reached = rehearse(accepted, errors, len(hardness), size, target_error)
+    reached = rehearse(draw(hardness, wrong, thresholds, size), target_error)
     passes = reached >= 0
     coverage = np.where(passes, accepted[reached], 0).mean(axis=0) / len(hardness)
     chance = passes.mean(axis=0)
     worth = coverage + chance  # failing outright costs the user more than the run's coverage
+    start = int(worth.argmax())
     if not worth.any():
         scale = size / len(hardness)
         bounds = [upper_bound(e * scale, a * scale) for a, e in zip(accepted, errors, strict=True)]
         start = int(np.argmin(bounds))
-        return Plan(thresholds[start:], 0.0, float(thresholds[start]), 0.0)
-    start = int(worth.argmax())
-    typical = int(np.median(reached[passes[:, start], start]))
-    return Plan(
-        thresholds[start:], float(chance[start]), float(thresholds[typical]), float(coverage[start])
-    )
+    return Plan(thresholds[start:], float(chance[start]))
 
 
 def certify(hardness: Floats, wrong: Bools, sequence: Floats, target_error: float) -> float | None:

@@ -85,10 +85,21 @@ def test_any_scores_give_a_rising_sequence_that_stays_below_one(images):
     scores, wrong = zip(*images, strict=True)
     planned = plan(np.float32(scores), np.array(wrong), 500, 0.2)
     assert (np.diff(planned.sequence) > 0).all()
-    assert 0 <= planned.sequence[0] <= planned.expected <= planned.sequence[-1] <= BELOW_ONE < 1
+    assert 0 <= planned.sequence[0] <= planned.sequence[-1] <= BELOW_ONE < 1
 
 
 def test_tied_scores_are_accepted_together():
     hardness = np.repeat(np.float32([0.25, 0.75, 1]), [6, 3, 1])
     thresholds = certificate.threshold_accepting(hardness, np.array([0.1, 0.6, 0.7, 1]))
     assert thresholds.tolist() == [0.5, 0.5, BELOW_ONE, BELOW_ONE]
+
+
+def test_a_small_calibration_set_is_seldom_refused_outright():
+    random, chances = np.random.default_rng(0), 0.001 + 0.5 * SMOOTH**24
+
+    def sample(size):
+        rows = random.integers(len(SMOOTH), size=size)
+        return SMOOTH[rows], random.random(size) < chances[rows]
+
+    plans = [plan(*sample(600), 400, 0.02) for _ in range(100)]
+    assert sum(certify(*sample(400), each.sequence, 0.02) is None for each in plans) <= 5

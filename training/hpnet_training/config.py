@@ -34,6 +34,8 @@ class Config:
     """Let the HP-Net's class head change a wrapped classifier's answers."""
     int8: bool | None = None
     """Whether to try INT8. By default every network but a wrapped one."""
+    thorough: bool = False
+    """Add a large last route, to leave fewer images to people."""
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -45,6 +47,8 @@ class Config:
             "--seed is not negative.": self.seed < 0,
             "The paper's recipe trains one classifier, with no routing or wrapping.": paper
             and (len(self.classifiers) > 1 or self.wraps or self.policy.budget not in (None, 1)),
+            "--thorough picks the default recipe's classifiers itself.": self.thorough
+            and (paper or bool(self.classifiers)),
             "The paper's recipe always fine-tunes.": paper and self.fine_tune is False,
             "--preprocess describes an ONNX --classifier.": self.preprocess and not self.own_file,
             "--labels or an ONNX file means exactly one --classifier, kept as it is.": self.wraps

@@ -49,7 +49,7 @@ class Figures(BaseModel):
     """The share of all images that reach no classifier."""
     unfamiliar: float
     routes: dict[str, float]
-    """The share of images that the chooser gives each route, as if none were rejected."""
+    """The share of images that each route answers, as if none were rejected."""
     cost: float
     threshold: float
     budget: float
@@ -121,7 +121,7 @@ class Evaluation:
             rejected_by_hpnet=rejects(records.gate, policy.threshold).mean(),
             unfamiliar=records.unfamiliar.mean(),
             routes={route.name: np.mean(routes == i) for i, route in enumerate(manifest.routes)},
-            cost=mean_cost(routes, manifest.costs),
+            cost=mean_cost(records.shortfall, manifest.costs, policy.price),
             threshold=policy.threshold,
             budget=policy.intent.allowed_cost,
             certified=policy.certified,

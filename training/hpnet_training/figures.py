@@ -1,6 +1,9 @@
 """How well a hardness score finds mistakes, and which classes those fall on."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from hpnet.arrays import Bools, Floats, Ints
@@ -41,7 +44,7 @@ def by_class(labels: Ints, answers: Ints, accepted: Bools, classes: int) -> list
     ]
 
 
-def aurc(hardness: Floats, wrong: Bools) -> float:
+def aurc(hardness: Floats, wrong: NDArray[Any]) -> float:
     """The area under the curve of error among accepted images against coverage.
 
     Tied images share their errors evenly, so the order of the data set doesn't matter.

@@ -14,13 +14,16 @@ from hpnet.inference.runtime import Device
 from hpnet.policy.intent import Intent
 from hpnet.policy.records import Evidence
 from hpnet_training import datasets
+from hpnet_training.bundling.budget import Planner
+from hpnet_training.bundling.calibration import record_calibration
 from hpnet_training.bundling.manifest import assemble
-from hpnet_training.bundling.records import record_precisions, record_samples
+from hpnet_training.bundling.records import record_samples
 from hpnet_training.bundling.writing import write_bundle
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.datasets.notes import some
 from hpnet_training.evaluate import STAND_IN, Evaluation, starting_policy
+from hpnet_training.networks import cache
 from hpnet_training.progress import say
 from hpnet_training.recipes import default, paper
 from hpnet_training.run import Run
@@ -83,16 +86,20 @@ def train(
     _announce(dataset, config)
     work = out.absolute().with_name(f".{out.absolute().name}.work")
     run = Run.start(work / _checkpoint_key(dataset, config), device, config.seed)
-    trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, config, run)
+    planner = Planner(config, len(dataset.calibration))
+    trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, planner, run)
 
-    manifest, graphs = assemble(trained, config, len(dataset.calibration))
-    calibration = record_precisions(manifest, graphs, dataset.calibration, run.onnx_device)
+    manifest, graphs = assemble(trained, planner)
+    calibration = record_calibration(trained, manifest, graphs, dataset.calibration, run)
     evidence = {p: Evidence(trained.validation[p], calibration[p]) for p in manifest.precisions}
+    held_out = trained.held_out
+    del trained  # a second copy of every graph
     bundle = write_bundle(out, manifest, graphs, evidence, dataset.provenance, run.onnx_device)
-    shutil.rmtree(run.work)
+    shutil.rmtree(run.work, ignore_errors=True)
+    cache.prune()
     with suppress(OSError):  # it holds another run's checkpoints
         work.rmdir()
-    return Outcome(bundle, dataset, run.onnx_device, trained.held_out)
+    return Outcome(bundle, dataset, run.onnx_device, held_out)
 
 
 def _announce(dataset: Dataset, config: Config) -> None:

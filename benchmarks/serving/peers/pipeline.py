@@ -107,6 +107,9 @@ class Pipeline:
             if len(rows := np.flatnonzero(routes == route)):
                 context = seen["context"][rows] if "context" in seen else None
                 said = network([pictures[row] for row in rows], context)
+                if "shortfall" in said:  # what is handed on is answered again there
+                    extra = CONFIG.price * np.array([0, *self.costs[route + 1 :]])
+                    routes[rows] = route + (said["shortfall"][:, route:] + extra).argmin(axis=1)
                 hardness = np.maximum(gate[rows], said.get("hardness", 0))
                 for row, *found in zip(rows, hardness, said["probabilities"], strict=True):
                     answers[row] = self.answer(*found)

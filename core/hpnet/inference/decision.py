@@ -73,6 +73,9 @@ def record(labels: Ints, seen: Tensors, routes: Sequence[Tensors], always_review
     answers, hardness = zip(
         *(second_look(gate, said, always_review) for said in routes), strict=True
     )
+    if any("shortfall" in said for said in routes):
+        onward = (finite(said.get("shortfall", np.zeros_like(shortfall))) for said in routes)
+        shortfall = np.stack([shortfall, *onward], axis=1)
     blended = [finite(said["probabilities"]) for said in routes]
     own = [finite(said.get("unblended", said["probabilities"])) for said in routes]
     return Records(

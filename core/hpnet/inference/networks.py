@@ -13,9 +13,9 @@ from hpnet.bundle.manifest import Manifest, Precision
 from hpnet.images import Decoded, Pixels, decode
 from hpnet.inference.decision import Decision, finite, first_look, record, second_look
 from hpnet.inference.runtime import Device, Graph, Tensors
+from hpnet.policy import routing
 from hpnet.policy.records import Records
 from hpnet.policy.resolving import Policy, rejects
-from hpnet.policy.routing import choose
 
 TOP = 5
 _MILLISECONDS_A_THREAD = 1.5
@@ -41,7 +41,7 @@ class Networks:
     ) -> None:
         self.manifest, self.precision, self.device = manifest, precision, device
         stages = manifest.stages
-        self._graphs = [Graph(read(s.files[precision]), device, threads) for s in stages]
+        self._graphs = [Graph(read(s.files[precision]), device, threads, precision) for s in stages]
         self._read, self._wide = read, self._graphs
         self.batches = self._graphs[0].batches
         self._wanted = list(dict.fromkeys(s.preprocess for s in stages if s.preprocess))
@@ -84,11 +84,12 @@ class Networks:
             return []
         seen = self._run(0, images, None, observe, alone)
         gate, unfamiliar, shortfall = first_look(seen)
-        routes = choose(shortfall, self._costs, policy.price)
+        routes = routing.start(shortfall, self._costs, policy.price)
         routes[rejects(gate, policy.threshold)] = -1
         decisions: dict[int, Decision] = {}
-        for route in set(routes.tolist()):
-            rows = np.flatnonzero(routes == route)
+        for route in range(-1, len(self._costs)):
+            if not len(rows := np.flatnonzero(routes == route)):
+                continue
             name, hardness = None, gate[rows]
             reasons: list[Reason]
             if route < 0:
@@ -98,6 +99,9 @@ class Networks:
                 context = seen["context"][rows] if "context" in seen else None
                 routed = [images[row] for row in rows.tolist()]
                 said = self._run(1 + route, routed, context, observe, alone)
+                if "shortfall" in said:  # an image that is handed on is decided again there
+                    onward = finite(said["shortfall"])
+                    routes[rows] = routing.hand_on(route, onward, self._costs, policy.price)
                 answers, hardness = second_look(hardness, said, self._always_review)
                 name, chances = self.manifest.routes[route].name, said["probabilities"]
                 listed = self._always_review[answers]

@@ -19,7 +19,11 @@ class Forecast(BaseModel):
 
 
 def forecast(
-    hardness: Floats, wrong: Bools, size: int, target_error: float
+    hardness: Floats,
+    wrong: Bools,
+    size: int,
+    target_error: float,
+    draw: certificate.Draw = certificate.smooth_draws,
 ) -> tuple[float | None, Forecast]:
     """The median threshold for `size` calibration images, or None if most rehearsals fail.
 
@@ -27,8 +31,8 @@ def forecast(
     start that is best for it, which keeps that order where the plan's choice of start would not.
     """
     thresholds = certificate.grid(hardness)
-    accepted, errors = certificate.tally(hardness, wrong, thresholds)
-    reached = certificate.rehearse(accepted, errors, len(hardness), size, target_error)
+    accepted, _ = certificate.tally(hardness, wrong, thresholds)
+    reached = certificate.rehearse(draw(hardness, wrong, thresholds, size), target_error)
     worst, median, best = np.quantile(reached, _QUANTILES, axis=0, method="lower").max(axis=1)
     rejected = 1 - np.append(accepted, 0) / len(hardness)  # a failure's -1 finds the 0
     threshold = float(thresholds[median]) if median >= 0 else None

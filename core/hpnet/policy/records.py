@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from hpnet.arrays import Bools, Floats, Ints
+from hpnet.certificate import Draw, smooth_draws
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,11 @@ class Records:
     """The HP-Net's hardness."""
     unfamiliar: Bools
     shortfall: Floats
-    """The chooser's chance that each route is not enough for the image."""
+    """The chooser's chance that each route is not enough for the image.
+
+    Where routes can hand images on, each image has several such rows: the HP-Net's, then each
+    route's own.
+    """
     answers: Ints
     confidence: Floats
     hardness: Floats
@@ -52,3 +57,4 @@ class Evidence:
     """For every choice and preview."""
     calibration: Records
     """For the certificate, and nothing else."""
+    draw: Draw = smooth_draws

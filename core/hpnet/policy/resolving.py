@@ -12,7 +12,7 @@ from hpnet.certificate import DEPENDABLE, ROUND_TARGETS
 from hpnet.errors import Uncertifiable
 from hpnet.policy.forecast import Forecast, forecast
 from hpnet.policy.intent import DEFAULT, Intent
-from hpnet.policy.records import Evidence, Records
+from hpnet.policy.records import Evidence
 from hpnet.policy.routing import choose, mean_cost, price_for
 
 
@@ -65,18 +65,17 @@ def percent(rate: float) -> str:
 class Routed:
     """The validation records as an intent's budget routes them."""
 
-    def __init__(
-        self, intent: Intent, validation: Records, size: int, costs: Sequence[float]
-    ) -> None:
-        """`size` is the number of calibration images."""
-        self.intent, self.size = DEFAULT.updated(intent), size
+    def __init__(self, intent: Intent, evidence: Evidence, costs: Sequence[float]) -> None:
+        self.intent, validation = DEFAULT.updated(intent), evidence.validation
+        self.size, self.draw = len(evidence.calibration), evidence.draw
         self.price = price_for(intent.allowed_cost, validation.shortfall, costs)
         routes = choose(validation.shortfall, costs, self.price)
-        self.cost = mean_cost(routes, costs)
+        self.cost = mean_cost(validation.shortfall, costs, self.price)
         self.hardness, self.wrong = validation.along(routes)
 
     def plan(self, target_error: float, size: int | None = None) -> certificate.Plan:
-        return certificate.plan(self.hardness, self.wrong, size or self.size, target_error)
+        size = size or self.size
+        return certificate.plan(self.hardness, self.wrong, size, target_error, self.draw)
 
     def plain_threshold(self) -> float:
         if self.intent.reject_rate is None:
@@ -111,7 +110,7 @@ def _count(hardness: Floats, wrong: Bools, threshold: float) -> tuple[int, int]:
 
 def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
     """The policy to serve. Raises `Uncertifiable` rather than loosen a target."""
-    routed = Routed(intent, evidence.validation, len(evidence.calibration), costs)
+    routed = Routed(intent, evidence, costs)
     held = evidence.calibration
     hardness, wrong = held.along(choose(held.shortfall, costs, routed.price))
     if (target := intent.target_error) is None:
@@ -133,17 +132,19 @@ def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Polic
 
 def preview(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
     """What `resolve` is likely to give. Browsing costs no confidence: it reads only validation."""
-    routed = Routed(intent, evidence.validation, len(evidence.calibration), costs)
+    routed = Routed(intent, evidence, costs)
     if intent.target_error is None:
         return routed.policy(routed.plain_threshold(), False, None)
-    threshold, spread = forecast(routed.hardness, routed.wrong, routed.size, intent.target_error)
+    threshold, spread = forecast(
+        routed.hardness, routed.wrong, routed.size, intent.target_error, routed.draw
+    )
     likely = routed.policy(threshold or 0, threshold is not None, None)
     return TargetPreview(**dict(likely), forecast=spread)
 
 
 def curve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> list[CurvePoint]:
     """Risk against coverage on the validation images, at the intent's budget."""
-    routed = Routed(intent, evidence.validation, len(evidence.calibration), costs)
+    routed = Routed(intent, evidence, costs)
     thresholds = certificate.grid(routed.hardness)
     tally = certificate.tally(routed.hardness, routed.wrong, thresholds)
     return [

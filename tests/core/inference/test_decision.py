@@ -14,7 +14,7 @@ from hpnet.inference.model import Model
 from hpnet.inference.networks import Networks
 from hpnet.inference.runtime import FIXED_BATCHES
 from hpnet.policy.intent import Intent
-from hpnet.policy.routing import choose
+from hpnet.policy.routing import choose, visits
 
 levels = st.integers(0, 255)
 colours = st.lists(st.tuples(levels, levels, levels) | st.just((255,) * 3), min_size=1, max_size=12)
@@ -28,7 +28,7 @@ def model(tmp_path_factory):
     return Model.load(toy.write_bundle(tmp_path_factory.mktemp("toy") / "b", size=200), "cpu")
 
 
-@pytest.fixture(scope="module", params=["two routes", "three routes"])
+@pytest.fixture(scope="module", params=["two routes", "three routes", "a cascade"])
 def networks(model, request):
     if request.param == "two routes":
         return model.networks
@@ -37,8 +37,11 @@ def networks(model, request):
     weights.attribute[0].floats[:] = [1, 0.3, 0]
     hpnet.graph.output[2].type.tensor_type.shape.dim[1].dim_value = 3
     cheap, costly = model.bundle.manifest.routes
-    routes = (cheap, costly.model_copy(update={"name": "middle", "cost": 0.3}), costly)
-    return variant(model, {"hpnet.onnx": hpnet.SerializeToString()}, routes=routes)
+    files, middle = {"hpnet.onnx": hpnet.SerializeToString()}, {"name": "middle", "cost": 0.3}
+    if request.param == "a cascade":
+        files["middle.onnx"] = toy.handing_on(model.bundle.read("costly.onnx"))
+        middle["files"] = {"float32": "middle.onnx"}
+    return variant(model, files, routes=(cheap, costly.model_copy(update=middle), costly))
 
 
 def variant(model, files, **fields):
@@ -67,7 +70,8 @@ def test_the_one_rule_and_the_records_agree_with_every_decision(
     final, _ = records.along(routes)
 
     passed = [float(gate) <= threshold for gate in records.gate]
-    names = [networks.manifest.routes[route].name for route in routes[passed]]
+    _, visited = visits(records.shortfall, networks.manifest.costs, price)[passed].nonzero()
+    names = [networks.manifest.routes[route].name for route in visited]
     assert ran == Counter(names, hpnet=len(images))
     for row, decision in enumerate(decisions):
         answer = decision.answer("model", chosen)

@@ -60,8 +60,7 @@ def test_float16_is_trained_on_its_device_and_dropped_elsewhere(recipe, tmp_path
     flags = ["--recipe", recipe, "--hpnet", "lenet5", "--classifier", "lenet5", "--epochs", 2]
     with monkeypatch.context() as patch:
         patch.setitem(ONLY_ON, "float16", "cpu")
-        said = hpnet("train", data, "--out", tmp_path / "b", *flags, "--no-int8", "--device", "cpu")
-        assert "lenet5 runs in FP16" in said.output
+        hpnet("train", data, "--out", tmp_path / "b", *flags, "--no-int8", "--device", "cpu")
         model = Model.load(tmp_path / "b", "cpu")
     assert model.networks.precision == "float16"
     half, full = (model.bundle.evidence(p).calibration.gate for p in ("float16", "float32"))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from hpnet.policy.routing import choose, mean_cost, price_for
+from hpnet.policy.routing import choose, price_for
 from hpnet_training.heads.chooser import Chooser, pseudo_labels
 
 
@@ -39,7 +39,7 @@ def test_fresh_images_get_nearly_the_costliest_accuracy_within_the_budget(skills
     assert (np.diff(shortfall, axis=1) <= 0).all()
     assert (shortfall[:, -1] == 0).all()
     assert set(routes) == set(range(len(costs)))
-    assert mean_cost(routes, costs) == pytest.approx(0.3, abs=0.03)
+    assert np.take(costs, routes).mean() == pytest.approx(0.3, abs=0.03)
     assert right.numpy()[np.arange(len(routes)), routes].mean() > 0.98
     assert right[:, 0].float().mean() < 0.86
 

@@ -6,9 +6,9 @@ from torch import nn
 from hpnet.errors import TrainingError
 from hpnet.images.preprocess import Preprocess
 from hpnet.inference.runtime import Graph
+from hpnet_training.export import int8
 from hpnet_training.export.conversion import export
-from hpnet_training.export.int8 import quantise
-from hpnet_training.networks.backbones import Backbone
+from hpnet_training.networks.backbones import likeness, quantised
 from hpnet_training.networks.trunks import Trunk
 
 SHAPE = Preprocess(height=8, width=8)
@@ -25,7 +25,7 @@ def test_an_int8_answer_ignores_the_rest_of_its_batch(kind):
     trunk = Trunk(kind, nn.Sequential(*BODIES[kind]()), SHAPE)
     exported = export(trunk, {"image": IMAGES}, ["features"])
     assert b"site-packages" not in exported.SerializeToString()
-    graph = Graph(quantise(exported, IMAGES).SerializeToString())
+    graph = Graph(quantised(exported, IMAGES).SerializeToString())
     alone = graph({"image": IMAGES[:1]})["features"]
     glaring = np.concatenate([IMAGES[:1], np.full_like(IMAGES[:3], 255)])
     assert np.array_equal(graph({"image": glaring})["features"][:1], alone)
@@ -33,12 +33,21 @@ def test_an_int8_answer_ignores_the_rest_of_its_batch(kind):
     assert 0 < np.abs(alone - exact).mean() < 0.05 * np.abs(exact).max()
 
 
-@pytest.mark.parametrize(
-    ("accuracy", "kept"), [(0.91, "int8"), (0.895, "int8"), (0.894, "float32")]
-)
-def test_int8_may_cost_half_a_point(accuracy, kept):
-    backbone = Backbone("net", SHAPE, {"int8": 1, "float32": 2}, {"int8": 1, "float32": 3})
-    assert backbone.vetted({"int8": accuracy, "float32": 0.9}, float).fastest == kept
+def test_a_layer_with_outliers_is_spared_and_the_features_survive():
+    class Spike(nn.Module):
+        def forward(self, tokens):
+            return torch.cat([1e4 * tokens[:, :1], tokens[:, 1:]], dim=1)
+
+    torch.manual_seed(0)
+    layers = [nn.Flatten(2), nn.LayerNorm(64), nn.Linear(64, 32), Spike(), nn.Linear(32, 32)]
+    trunk = Trunk("spiky", nn.Sequential(*layers, nn.LayerNorm(32), nn.Flatten()), SHAPE)
+    exported, exact = export(trunk, {"image": IMAGES}, ["features"]), trunk.apply_to(IMAGES)
+
+    def alike(graph):
+        return likeness(Graph(graph.SerializeToString())({"image": IMAGES})["features"], exact)
+
+    assert alike(int8.with_own_ranges(exported, [])) < 0.8
+    assert alike(quantised(exported, IMAGES)) > 0.99
 
 
 def test_a_graph_that_disagrees_with_torch_is_refused():
@@ -48,13 +57,3 @@ def test_a_graph_that_disagrees_with_torch_is_refused():
 
     with pytest.raises(TrainingError, match="disagree on y"):
         export(Fickle(), {"x": np.ones((3, 2), np.float32)}, ["y"])
-
-
-def test_each_precision_is_vetted_on_its_own():
-    graphs = {"int8": 1, "float16": 2, "float32": 3}
-    backbone = Backbone("net", SHAPE, graphs, {"int8": 1, "float32": 3})
-    for worse in ("int8", "float16"):
-        accuracies = dict.fromkeys(graphs, 0.9) | {worse: 0.89}
-        assert set(backbone.vetted(accuracies, float).graphs) == set(graphs) - {worse}
-    assert backbone.finite({"float16": np.ones(2)}) == backbone
-    assert "float16" not in backbone.finite({"float16": np.array([1, np.inf])}).graphs

@@ -40,7 +40,10 @@ def test_three_routes_are_ordered_by_cost_and_keep_the_budget(home):
 
 def test_validation_records_foretell_the_served_files(home):
     evidence = Predictor.load(home / "bundle").model.evidence
-    medians = [np.median(np.log(each.hardness), axis=0) for each in vars(evidence).values()]
+    medians = [
+        np.median(np.log(each.hardness), axis=0)
+        for each in (evidence.validation, evidence.calibration)
+    ]
     assert medians[0] == pytest.approx(medians[1], abs=1.5)
 
 

@@ -122,7 +122,7 @@ def test_train_without_its_extra_says_what_to_install(tmp_path):
         (["--target-error", "2%", "--reject-rate", "0.1"], "only one"),
         (["--recipe", "best"], "default or paper"),
         (["--classifier", "resnet5000"], "no network called"),
-        (["--classifier", "mine.onnx"], "--labels and --preprocess"),
+        (["--classifier", "mine.onnx"], "Can't use mine.onnx"),
         (["--always-review", "unicorn"], "unicorn"),
         (["--device", "tpu"], "auto, cpu or cuda"),
     ],

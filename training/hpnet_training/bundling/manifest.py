@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from hpnet.bundle.manifest import Manifest, Precision, Route, Stage
 from hpnet.policy.intent import DEFAULT, Intent
 from hpnet.policy.records import Records
-from hpnet_training.bundling.budget import default_budget
+from hpnet_training.bundling.budget import Planner
 from hpnet_training.config import Config
 from hpnet_training.datasets import Sample
 from hpnet_training.export.graphs import chain
@@ -35,8 +35,13 @@ def precisions_of(backbones: Sequence[Backbone]) -> tuple[Precision, ...]:
     return tuple(p for p in get_args(Precision) if any(p in each.graphs for each in backbones))
 
 
-def assemble(trained: Trained, config: Config, size: int) -> tuple[Manifest, dict[str, bytes]]:
-    """`size` is the number of calibration images, which the default budget depends on."""
+def costs_of(routes: Sequence[Backbone | None]) -> list[float]:
+    times = [each.time if each else 0 for each in routes]
+    return [round(time / times[-1], 3) for time in times]
+
+
+def assemble(trained: Trained, planner: Planner) -> tuple[Manifest, dict[str, bytes]]:
+    config = planner.config
     precisions = tuple(trained.validation)
     files: dict[str, bytes] = {}
 
@@ -52,16 +57,13 @@ def assemble(trained: Trained, config: Config, size: int) -> tuple[Manifest, dic
             network=backbone.name,
             preprocess=backbone.preprocess,
             files={each: f"{name}-{backbone.served(each)}.onnx" for each in precisions},
-            milliseconds=round(backbone.milliseconds[backbone.fastest], 3),
+            milliseconds=backbone.time,
         )
 
     names = ["hpnet", *_route_names(len(trained.heads) - 1)]
     hpnet, *stages = map(stage, names, trained.backbones, trained.heads)
-    costs = [round(each.milliseconds / stages[-1].milliseconds, 3) for each in stages]
-    policy = DEFAULT.updated(config.policy)
-    if config.policy.budget is None and not config.wraps:
-        budget = default_budget(policy, trained.validation[precisions[0]], size, costs)
-        policy = policy.updated(Intent(budget=budget))
+    costs = costs_of(trained.backbones[1:])
+    budget = planner.budget(trained.validation[precisions[0]], costs)
     manifest = Manifest(
         classes=trained.classes,
         aliases=trained.aliases,
@@ -69,7 +71,7 @@ def assemble(trained: Trained, config: Config, size: int) -> tuple[Manifest, dic
         routes=tuple(Route(**vars(s), cost=cost) for s, cost in zip(stages, costs, strict=True)),
         precisions=precisions,
         always_review=config.always_review,
-        policy=policy,
+        policy=DEFAULT.updated(config.policy).updated(Intent(budget=budget)),
         training=_settings(config),
     )
     return manifest, files

@@ -26,6 +26,6 @@ def write_bundle(
     for precision in manifest.precisions:
         networks = Networks(manifest, graphs.__getitem__, precision, device_for(precision, device))
         files[known_answers.answers_file(precision)] = pack(known_answers.compute(networks, images))
-        for split, records in vars(evidence[precision]).items():
-            files[records_file(precision, split)] = pack(vars(records))
+        for split in ("validation", "calibration"):
+            files[records_file(precision, split)] = pack(vars(getattr(evidence[precision], split)))
     return Bundle.write(out, manifest, files)

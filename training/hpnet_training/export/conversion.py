@@ -19,13 +19,21 @@ CHECKED_BATCHES = (1, 2, 5)
 
 
 def export(
-    module: nn.Module, examples: Mapping[str, NDArray[Any]], outputs: Sequence[str]
+    module: nn.Module, examples: Mapping[str, NDArray[Any]], outputs: Sequence[str] = ()
 ) -> ModelProto:
-    """The module as a graph for any batch size. `examples` are real inputs, by name."""
+    """The module as a graph for any batch size. `examples` are real inputs, by name.
+
+    A module gives a dict of named tensors, or one tensor whose name is in `outputs`.
+    """
     module = module.cpu().eval()
 
     def rows(count: int) -> dict[str, NDArray[Any]]:
         return {name: each[np.arange(count) % len(each)] for name, each in examples.items()}
+
+    @torch.no_grad()
+    def expected(count: int) -> dict[str, torch.Tensor]:
+        result = module(*map(torch.from_numpy, rows(count).values()))
+        return dict(zip(outputs, [result], strict=True)) if outputs else result
 
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     batch = torch.export.Dim("batch")
@@ -35,7 +43,7 @@ def export(
                 module,
                 tuple(map(torch.from_numpy, rows(3).values())),
                 input_names=list(examples),
-                output_names=list(outputs),
+                output_names=list(expected(1)),
                 dynamic_shapes=[{0: batch} for _ in examples],
                 opset_version=OPSET,
                 verbose=False,
@@ -48,11 +56,9 @@ def export(
 
     graph = Graph(model.SerializeToString())
     for size in CHECKED_BATCHES:
-        feed = rows(size)
-        with torch.no_grad():
-            expected = module(*map(torch.from_numpy, feed.values()))
-        wanted = expected if isinstance(expected, tuple) else (expected,)
-        for (name, found), tensor in zip(graph(feed).items(), wanted, strict=True):
+        for (name, found), tensor in zip(
+            graph(rows(size)).items(), expected(size).values(), strict=True
+        ):
             scale = float(tensor.float().abs().max())
             if not np.allclose(found, tensor.numpy(), rtol=0, atol=1e-4 + 2e-3 * scale):
                 raise TrainingError(f"ONNX and torch disagree on {name} for a batch of {size}.")

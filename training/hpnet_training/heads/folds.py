@@ -9,13 +9,11 @@ import torch
 from torch import Tensor
 
 from hpnet.arrays import Floats, Ints
-from hpnet.bundle.manifest import Precision
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.datasets.relations.duplicates import relate
-from hpnet_training.heads.voters import OwnHead, Probes, Voter
-from hpnet_training.networks.backbones import Backbone, Features, spread_over_classes
-from hpnet_training.progress import track
+from hpnet_training.heads.voters import Examples, Nearness, OwnHead, Probes, Voter, fit_probes
+from hpnet_training.networks.backbones import Backbone, spread_over_classes
 
 MOST_PROBED = 20_000
 """Training images whose frozen features are fitted. More would want fine-tuning."""
@@ -28,6 +26,8 @@ class Folds:
     samples: Sequence[Sample]
     numbers: Ints
     """Each image's fold; -1 if it was reviewed or a trunk has learnt it, so it can't validate."""
+    families: Ints
+    """Related images share a number, and always a fold."""
 
     @classmethod
     def of(cls, dataset: Dataset, backbones: Sequence[Backbone]) -> Self:
@@ -44,7 +44,7 @@ class Folds:
         numbers[np.isin(families, families[: len(train)][dataset.reviewed[train]])] = -1
         if trained:
             numbers[: len(train)] = -1
-        return cls([both[row] for row in rows], numbers)
+        return cls([both[row] for row in rows], numbers, families)
 
     @property
     def held(self) -> Ints:
@@ -53,36 +53,39 @@ class Folds:
 
 @dataclass(frozen=True)
 class Votes:
-    """What a backbone makes of the held-out images, in one precision."""
+    """What a backbone makes of held-out images, in one precision."""
 
     features: Tensor
     votes: Tensor
     nearest: Tensor
 
+    def __getitem__(self, rows: Ints) -> "Votes":
+        return Votes(self.features[rows], self.votes[rows], self.nearest[rows])
 
-def cross_vote(
-    backbone: Backbone, features: Features, varied: Floats, labels: Ints, classes: int, folds: Folds
-) -> tuple[Voter, dict[Precision, Votes]]:
-    """The backbone's voter fitted on every image, and its held-out votes."""
 
-    def fitted(rows: Ints) -> Voter:
-        clean = torch.from_numpy(features["float32"][rows])
+class CrossVoter:
+    """A backbone's voter, and a copy for each fold that was fitted without it."""
+
+    def __init__(self, backbone: Backbone, examples: Examples, rows: Ints, folds: Folds) -> None:
+        """`rows` says which of the folds' images each example shows."""
+        self._numbers = folds.numbers[folds.held]
+        self._tested = np.unique(self._numbers)
+        own = slice(examples.originals)
+        pooled = examples.features[own, : backbone.parts[0] if backbone.parts else None]
+        nearness = Nearness(pooled, examples.labels[own])
+        self._same_fold = torch.from_numpy(self._numbers[:, None] == folds.numbers[nearness.rows])
+        heads: Sequence[OwnHead | Probes]
         if backbone.classifier is not None:
-            return OwnHead(backbone.classifier, clean, torch.from_numpy(labels[rows]))
-        more = torch.from_numpy(varied[rows]) if len(varied) else clean[:0]
-        return Probes(clean, more, torch.from_numpy(labels[rows]), classes)
+            heads = [OwnHead(backbone.classifier)] * (len(self._tested) + 1)
+        else:
+            left_out = [torch.from_numpy(folds.numbers[rows] == n) for n in self._tested]
+            heads = fit_probes(examples, backbone.parts, [*left_out, torch.zeros_like(left_out[0])])
+        self._without, self.voter = heads[:-1], Voter(heads[-1], nearness)
 
-    parts: dict[Precision, list[tuple[Tensor, ...]]] = {precision: [] for precision in features}
-    tested = [np.flatnonzero(folds.numbers == n) for n in np.unique(folds.numbers[folds.held])]
-    for rows in track(tested, f"Fitting heads on {backbone.name}"):
-        voter = fitted(np.setdiff1d(np.arange(len(labels)), rows))
-        for precision, values in features.items():
-            unseen = torch.from_numpy(values[rows])
-            parts[precision].append((unseen, *voter.vote(unseen)))
-    order = np.argsort(np.concatenate(tested))
-    held_out = {
-        precision: Votes(*(torch.cat(column)[order] for column in zip(*each, strict=True)))
-        for precision, each in parts.items()
-    }
-    # With one fold, the voter that was judged is the one to serve.
-    return voter if len(tested) == 1 else fitted(np.arange(len(labels))), held_out
+    def held_out(self, features: Floats) -> Votes:
+        """`features` are those of the held-out images."""
+        unseen = torch.from_numpy(features)
+        tested = [np.flatnonzero(self._numbers == number) for number in self._tested]
+        votes = [head(unseen[rows]) for head, rows in zip(self._without, tested, strict=True)]
+        nearest = self.voter.nearness(unseen).masked_fill(self._same_fold, -1).amax(dim=1)
+        return Votes(unseen, torch.cat(votes)[np.argsort(np.concatenate(tested))], nearest)

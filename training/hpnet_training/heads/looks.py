@@ -1,7 +1,5 @@
 """The heads put together as the stages of a bundle, with the outputs that docs/bundles.md names."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
@@ -15,29 +13,25 @@ GATE_TOLERANCE = 1.01
 """How much the HP-Net's early rejections may raise the held-out AURC."""
 
 
-class Said(NamedTuple):
-    probabilities: Tensor
-    hardness: Tensor
-    unblended: Tensor
-
-
-class Seen(NamedTuple):
-    hardness: Tensor
-    unfamiliar: Tensor
-    shortfall: Tensor
-    context: Tensor
-    hints: Tensor
+Outputs = dict[str, Tensor]
 
 
 class SecondLook(nn.Module):
     """A route's answer and hardness from all votes so far. The route's own vote comes first."""
 
-    def __init__(self, votes: Tensor, labels: Tensor, *, blend_answers: bool) -> None:
+    def __init__(self, votes: Tensor, labels: Tensor, least_nearness: float, blend: bool) -> None:
+        """Without `blend`, the other votes judge the route's own answer and don't change it."""
         super().__init__()
-        self.blend_answers = blend_answers
+        self.least_nearness, self.blend_answers = least_nearness, blend
         self.blend = Blend(votes, labels)
         logits, odds, beliefs, answer = self._consider(votes)
-        self.judge = Judge(odds, beliefs, answer, wrong=logits.argmax(dim=1) != labels)
+        self.right = logits.argmax(dim=1) == labels
+        self.judge = Judge(odds, beliefs, answer, wrong=~self.right)
+        self.chooser: Chooser | None = None
+
+    def learn_to_hand_on(self, votes: Tensor, right: Tensor) -> None:
+        """`right` has a column for each route, and is false for those cheaper than this one."""
+        self.chooser = Chooser(_doubts(*self._consider(votes)[1:3]), right)
 
     def _consider(self, votes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         blended = self.blend(votes)
@@ -46,10 +40,21 @@ class SecondLook(nn.Module):
         beliefs = log_odds(votes, answer[:, :, None])
         return logits, log_odds(blended, answer), beliefs, answer
 
-    def forward(self, votes: Tensor) -> Said:
-        logits, *signals = self._consider(votes)
-        hardness = self.judge(*signals).sigmoid()
-        return Said(logits.softmax(dim=1), hardness, votes[:, :, 0].softmax(dim=1))
+    def forward(self, votes: Tensor, nearest: Tensor | None = None) -> Outputs:
+        logits, odds, beliefs, answer = self._consider(votes)
+        hardness = self.judge(odds, beliefs, answer).sigmoid()
+        if nearest is not None and self.least_nearness > -1:
+            hardness = hardness.masked_fill(nearest < self.least_nearness, 1)
+        said = {
+            "probabilities": logits.softmax(dim=1),
+            "hardness": hardness,
+            "unblended": votes[:, :, 0].softmax(dim=1),
+        }
+        return said | ({"shortfall": self.chooser(_doubts(odds, beliefs))} if self.chooser else {})
+
+
+def _doubts(odds: Tensor, others: Tensor) -> Tensor:
+    return torch.cat([odds[:, None], others / 4], dim=1)
 
 
 class FirstLook(nn.Module):
@@ -59,20 +64,21 @@ class FirstLook(nn.Module):
         self,
         votes: Tensor,
         nearest: Tensor,
-        labels: Tensor,
-        routes: list[Said],
+        right: Tensor,
+        hardness: Tensor,
         blend: Blend,
         familiarity: Familiarity,
     ) -> None:
-        """`routes` is what each route said about the same held-out images."""
+        """`right` says which routes are right on each image, and `hardness` is the costliest's."""
         super().__init__()
         self.blend, self.familiarity = blend, familiarity
-        right = torch.stack([said.probabilities.argmax(dim=1) == labels for said in routes], dim=1)
         _, odds, others, answer = self._consider(votes, nearest)
         self.judge = Judge(odds, others, answer, wrong=~right[:, -1])
-        self.chooser = Chooser(torch.cat([odds[:, None], others / 4], dim=1), right)
+        self.chooser = Chooser(
+            _doubts(odds, others), right, handing_on=range(1, right.shape[1] - 1)
+        )
         doubt = self.judge(odds, others, answer)
-        self.caution = _least_caution(doubt, routes[-1].hardness, ~right[:, -1])
+        self.caution = _least_caution(doubt, hardness, ~right[:, -1])
 
     def _consider(self, votes: Tensor, nearest: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         logits = self.blend(votes)
@@ -80,15 +86,15 @@ class FirstLook(nn.Module):
         others = torch.cat([log_odds(votes, answer[:, :, None]), 20 * nearest[:, None]], dim=1)
         return logits, log_odds(logits, answer), others, answer
 
-    def forward(self, features: Tensor, votes: Tensor, nearest: Tensor) -> Seen:
+    def forward(self, features: Tensor, votes: Tensor, nearest: Tensor) -> Outputs:
         logits, odds, others, answer = self._consider(votes, nearest)
-        return Seen(
-            hardness=(self.judge(odds, others, answer) - self.caution).sigmoid(),
-            unfamiliar=self.familiarity(features, nearest),
-            shortfall=self.chooser(torch.cat([odds[:, None], others / 4], dim=1)),
-            context=votes,
-            hints=logits.softmax(dim=1),
-        )
+        return {
+            "hardness": (self.judge(odds, others, answer) - self.caution).sigmoid(),
+            "unfamiliar": self.familiarity(features, nearest),
+            "shortfall": self.chooser(_doubts(odds, others)),
+            "context": votes,
+            "hints": logits.softmax(dim=1),
+        }
 
 
 def _least_caution(doubt: Tensor, hardness: Tensor, wrong: Tensor) -> float:
@@ -109,8 +115,9 @@ class HPNetHead(nn.Module):
         super().__init__()
         self.voter, self.look = voter, look
 
-    def forward(self, features: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.look(features, *self.voter.vote(features)))
+    def forward(self, features: Tensor) -> Outputs:
+        seen: Outputs = self.look(features, *self.voter(features))
+        return seen
 
 
 class RouteHead(nn.Module):
@@ -118,5 +125,7 @@ class RouteHead(nn.Module):
         super().__init__()
         self.voter, self.look = voter, look
 
-    def forward(self, features: Tensor, context: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.look(torch.cat([self.voter.vote(features)[0], context], dim=2)))
+    def forward(self, features: Tensor, context: Tensor) -> Outputs:
+        votes, nearest = self.voter(features)
+        said: Outputs = self.look(torch.cat([votes, context], dim=2), nearest)
+        return said

@@ -1,10 +1,14 @@
 """A trunk once it is exported: its ONNX graphs, and what each costs."""
 
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from importlib.metadata import version
+from typing import Self
 
 import numpy as np
+import onnxruntime
+import torch
 from onnx import ModelProto
 from torch import nn
 
@@ -14,27 +18,34 @@ from hpnet.images import Pixels, decode
 from hpnet.images.preprocess import Preprocess
 from hpnet.inference.runtime import Graph, served_on
 from hpnet_training.datasets import Sample
+from hpnet_training.export import int8
 from hpnet_training.export.conversion import export
 from hpnet_training.export.fp16 import to_float16
-from hpnet_training.export.int8 import LEAST_GAIN, MOST_LOSS, RANGE_IMAGES, milliseconds, quantise
+from hpnet_training.networks import cache
 from hpnet_training.networks.trunks import Trunk
 from hpnet_training.progress import say
 from hpnet_training.run import Run
 
 Features = dict[Precision, Floats]
 
-T = TypeVar("T")
+NAMES: dict[Precision, str] = {"int8": "INT8", "float16": "FP16"}
+LEAST_GAIN = 1.2
+"""A smaller speed-up from INT8 isn't worth any loss."""
+LEAST_LIKENESS = 0.8
+"""Below this, INT8 has ruined a network, and no heads are fitted to find that out."""
+_RANGE_IMAGES, _TRIAL_IMAGES = 96, 8
+_VERSIONS = [version("hpnet"), torch.__version__, onnxruntime.__version__]
 
-_NAMES: dict[Precision, str] = {"int8": "INT8", "float16": "FP16"}
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Backbone:
     name: str
     preprocess: Preprocess
     graphs: Mapping[Precision, ModelProto]
     milliseconds: Mapping[Precision, float]
     """On a CPU, so FP16 has none."""
+    parts: tuple[int, ...] = ()
+    """As a trunk's."""
     classifier: nn.Module | None = None
     """From features to the classes' logits. None for a frozen trunk, which gets probes."""
     trained: bool = False
@@ -43,29 +54,39 @@ class Backbone:
     @classmethod
     def from_trunk(cls, trunk: Trunk, samples: Sequence[Sample], int8: bool) -> Self:
         """Export, and quantise if that is faster. `samples` are training images."""
-        say(f"Exporting {trunk.name}.")
         images = examples(samples, trunk.preprocess)
-        graph = export(trunk, {"image": images}, ["features"])
-        return cls.from_graph(trunk.name, trunk.preprocess, graph, images, int8)
+
+        def exported() -> ModelProto:
+            say(f"Exporting {trunk.name} for {trunk.preprocess.width}x{trunk.preprocess.height}.")
+            return export(trunk, {"image": images}, ["features"])
+
+        weights = (each.cpu().numpy().tobytes() for each in trunk.state_dict().values())
+        key = cache.key_of(*_VERSIONS, trunk, trunk.preprocess, trunk.parts, *weights)
+        made = cls.from_graph(
+            trunk.name, trunk.preprocess, cache.graph(key, exported), images, int8
+        )
+        return replace(made, parts=trunk.parts)
 
     @classmethod
     def from_graph(
         cls, name: str, preprocess: Preprocess, graph: ModelProto, images: Pixels, int8: bool
     ) -> Self:
-        graphs: dict[Precision, ModelProto] = {"float32": graph}
+        exact, longer = _tried(graph, images)
+        backbone = cls(name, preprocess, {"float32": graph}, {"float32": longer})
+        if not int8:
+            return backbone
         try:
-            if int8:
-                graphs["int8"] = quantise(graph, images)
-                Graph(graphs["int8"].SerializeToString())
+            small = quantised(graph, images)
+            features, shorter = _tried(small, images)
         except Exception as error:  # hours of training may lie behind, and INT8 is optional
             say(f"{name} stays in float32: it can't be quantised ({error}).")
-            return cls.from_graph(name, preprocess, graph, images, int8=False)
-        times = {key: milliseconds(each, {"image": images}) for key, each in graphs.items()}
-        backbone = cls(name, preprocess, graphs, times)
-        if int8 and times["int8"] * LEAST_GAIN > times["float32"]:
-            say(f"{name} stays in float32: INT8 is not faster.")
-            return backbone.float_only()
-        return backbone
+            return backbone
+        if shorter * LEAST_GAIN > longer or likeness(features, exact) < LEAST_LIKENESS:
+            fault = "is not faster" if shorter * LEAST_GAIN > longer else "changes its features"
+            say(f"{name} stays in float32: INT8 {fault}.")
+            return backbone
+        times: dict[Precision, float] = {"int8": shorter, "float32": longer}
+        return replace(backbone, graphs={"int8": small, "float32": graph}, milliseconds=times)
 
     def with_float16(self, run: Run) -> Self:
         """With an FP16 graph too, if this run has the device that can vet and calibrate one."""
@@ -74,45 +95,50 @@ class Backbone:
         return replace(self, graphs={**self.graphs, "float16": to_float16(self.graphs["float32"])})
 
     @property
-    def fastest(self) -> Precision:
-        """On a CPU."""
-        return "int8" if "int8" in self.graphs else "float32"
+    def time(self) -> float:
+        """Milliseconds for one image on one core, in its fastest precision."""
+        return self.milliseconds[self.served("int8")]
 
     def served(self, precision: Precision) -> Precision:
         """Which of its graphs runs when the bundle runs in `precision`."""
         return precision if precision in self.graphs else "float32"
 
-    def float_only(self) -> Self:
-        return replace(self, graphs={"float32": self.graphs["float32"]})
+    def only(self, precision: Precision) -> Self:
+        kept = self.served(precision)
+        return replace(self, graphs={kept: self.graphs[kept]})
 
-    def finite(self, features: Features) -> Self:
-        """Without its FP16 graph if that overflowed on any image, however few."""
-        if "float16" not in self.graphs or np.isfinite(features["float16"]).all():
-            return self
-        say(f"{self.name} stays in float32: FP16 overflows.")
-        return self._without("float16")
-
-    def vetted(self, outputs: Mapping[Precision, T], accuracy: Callable[[T], float]) -> Self:
-        """Without INT8 and FP16, unless held-out images show that they cost little accuracy."""
-        kept = self
-        for precision, name in _NAMES.items():
-            if precision not in self.graphs:
-                continue
-            change = accuracy(outputs[precision]) - accuracy(outputs["float32"])
-            keep = change >= -MOST_LOSS - 1e-9
-            time = self.milliseconds.get(precision)
-            speed = (
-                f"is {self.milliseconds['float32'] / time:.1f} times as fast and " if time else ""
-            )
-            say(
-                f"{self.name} {f'runs in {name}' if keep else 'stays in float32'}: {name} "
-                f"{speed}changes held-out accuracy by {100 * change:+.2f} points."
-            )
-            kept = kept if keep else kept._without(precision)
-        return kept
-
-    def _without(self, precision: Precision) -> Self:
+    def without(self, precision: Precision) -> Self:
         return replace(self, graphs={p: each for p, each in self.graphs.items() if p != precision})
+
+
+def quantised(graph: ModelProto, images: Pixels) -> ModelProto:
+    """Fixed ranges for a convolutional network, and each image's own for a transformer."""
+    source = cache.key_of(*_VERSIONS, graph.SerializeToString())
+    if not int8.is_transformer(graph):
+        key = cache.key_of(source, images.tobytes())
+        return cache.graph(key, lambda: int8.with_fixed_ranges(graph, images))
+    spared = int8.outliers(graph, images[spread(len(images), _TRIAL_IMAGES)])
+    return cache.graph(cache.key_of(source, spared), lambda: int8.with_own_ranges(graph, spared))
+
+
+def likeness(features: Floats, exact: Floats) -> float:
+    """The mean cosine between two precisions' features, or 0 if any is not a number."""
+    if not np.isfinite(features).all():
+        return 0
+    return float(torch.cosine_similarity(torch.tensor(features), torch.tensor(exact)).mean())
+
+
+def _tried(model: ModelProto, images: Pixels) -> tuple[Floats, float]:
+    """The features of a few images, and the milliseconds that one takes on one core.
+
+    The shortest run counts, so that other work on the machine doesn't.
+    """
+    graph, features, runs = Graph(model.SerializeToString()), [], []
+    for row in spread(len(images), _TRIAL_IMAGES) * 2:
+        start = time.perf_counter()
+        features.append(graph({"image": images[row : row + 1]})[graph.outputs[0]])
+        runs.append(time.perf_counter() - start)
+    return np.concatenate(features), max(round(1000 * min(runs), 3), 0.001)
 
 
 def check_exportable(trunk: Trunk) -> None:
@@ -137,5 +163,5 @@ def spread_over_classes(labels: Ints, most: int) -> list[int]:
 
 
 def examples(samples: Sequence[Sample], preprocess: Preprocess) -> Pixels:
-    rows = spread(len(samples), RANGE_IMAGES)
+    rows = spread(len(samples), _RANGE_IMAGES)
     return np.stack([decode(samples[row].read(), [preprocess])[0] for row in rows])

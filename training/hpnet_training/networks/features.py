@@ -1,68 +1,71 @@
 """The features that a backbone's very graphs give."""
 
-import hashlib
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import onnxruntime
 
 from hpnet.arrays import Floats
+from hpnet.bundle.manifest import Precision
 from hpnet.images import decode
 from hpnet.inference.cores import batched, parallel_map
 from hpnet.inference.runtime import Graph, device_for
+from hpnet_training.datasets import Sample
 from hpnet_training.networks.backbones import Backbone, Features
+from hpnet_training.networks.cache import FeatureTable, key_of
 from hpnet_training.progress import track
 from hpnet_training.run import Run
 
-_CHUNK = 512
+_SAVED_AT_ONCE = 256
+
+
+class Picture(NamedTuple):
+    key: str
+    """Pictures with the same key have the same pixels."""
+    read: Callable[[], bytes]
+
+
+def originals(samples: Sequence[Sample]) -> list[Picture]:
+    return [Picture(f"{sample.digest:016x}", sample.read) for sample in samples]
+
+
+class _Job:
+    """One graph, and the pictures that it has yet to see."""
+
+    def __init__(self, backbone: Backbone, precision: Precision, keys: list[str], run: Run) -> None:
+        model = backbone.graphs[precision].SerializeToString()
+        device = device_for(precision, run.onnx_device)
+        self.preprocess = backbone.preprocess
+        self.table = FeatureTable(key_of(model, self.preprocess, device, onnxruntime.__version__))
+        self.missing = self.table.missing(keys)
+        self.graph = Graph(model, device, precision=precision) if self.missing else None
 
 
 def embed(
-    backbones: Sequence[Backbone],
-    read: Callable[[int], bytes],
-    count: int,
-    run: Run,
-    name: str,
-    *,
-    fastest_only: bool = False,
+    backbones: Sequence[Backbone], pictures: Sequence[Picture], run: Run, name: str
 ) -> list[Features]:
-    """Each backbone's features of `count` images in each precision, cached in the work folder."""
-    wanted = [backbone.preprocess for backbone in backbones]
-    jobs = [
-        (index, precision)
-        for index, backbone in enumerate(backbones)
-        for precision in ([backbone.fastest] if fastest_only else backbone.graphs)
-    ]
-    graphs = [
-        Graph(backbones[i].graphs[p].SerializeToString(), device_for(p, run.onnx_device))
-        for i, p in jobs
-    ]
-    size = 16 if run.on_gpu or sum(b.milliseconds["float32"] for b in backbones) < 2 else 1
+    """Each backbone's features in each of its precisions. Only what the cache lacks is computed."""
+    keys = [picture.key for picture in pictures]
+    jobs = [{p: _Job(backbone, p, keys, run) for p in backbone.graphs} for backbone in backbones]
+    every = [job for each in jobs for job in each.values()]
 
-    def compute(rows: list[int]) -> list[Floats]:
-        views = [np.stack(v) for v in zip(*(decode(read(r), wanted) for r in rows), strict=True)]
-        feeds = [{"image": views[index]} for index, _ in jobs]
-        return [graph(feed)[graph.outputs[0]] for graph, feed in zip(graphs, feeds, strict=True)]
+    def compute(batch: list[Picture]) -> dict[_Job, list[tuple[str, Floats]]]:
+        names = [picture.key for picture in batch]
+        due = [job for job in every if not job.missing.isdisjoint(names)]
+        decoded = [decode(picture.read(), [job.preprocess for job in due]) for picture in batch]
+        found = {}
+        for job, views in zip(due, zip(*decoded, strict=True), strict=True):
+            assert job.graph
+            rows, *_ = job.graph({"image": np.stack(views)}).values()
+            found[job] = list(zip(names, rows, strict=True))
+        return found
 
-    # A resumed run may have other graphs, and must not find these features under their name.
-    digest = hashlib.sha256(repr(wanted).encode())
-    for index, precision in jobs:
-        digest.update(backbones[index].graphs[precision].SerializeToString())
-    tag = digest.hexdigest()[:12]
-    chunks = {f"{name}-{tag}-{rows[0]}.npz": rows for rows in batched(range(count), _CHUNK)}
-    missing = {file: rows for file, rows in chunks.items() if not (run.work / file).exists()}
-    batches = [batch for rows in missing.values() for batch in batched(rows, size)]
+    todo = [each for each in pictures if any(each.key in job.missing for job in every)]
+    size = 16 if run.on_gpu or sum(backbone.time for backbone in backbones) < 2 else 1
+    batches = list(batched(todo, size))
     results = track(parallel_map(compute, batches), name, len(batches))
-    for file, rows in missing.items():
-        parts = [next(results) for _ in batched(rows, size)]
-        with run.saving(file) as stream:
-            np.savez(stream, *map(np.concatenate, zip(*parts, strict=True)))
-    next(results, None)  # closes the progress bar
-
-    def load(file: str, job: int) -> Floats:
-        with np.load(run.work / file) as archive:
-            return np.asarray(archive[f"arr_{job}"], np.float32)
-
-    features: list[Features] = [{} for _ in backbones]
-    for job, (index, precision) in enumerate(jobs):
-        features[index][precision] = np.concatenate([load(file, job) for file in chunks])
-    return features
+    for done in batched(results, _SAVED_AT_ONCE // size):
+        for job in every:
+            job.table.add(row for found in done for row in found.get(job, ()))
+    return [{p: job.table.read(keys) for p, job in each.items()} for each in jobs]

@@ -15,6 +15,7 @@ from hpnet.errors import TrainingError
 from hpnet.images import Pixels
 from hpnet.images.preprocess import Preprocess
 from hpnet_training.datasets import Dataset
+from hpnet_training.networks.taps import Taps
 
 TINY = 64
 """Up to this many pixels a side, small networks trained from scratch suit the images."""
@@ -41,7 +42,21 @@ class Trunk(nn.Module):
         row = torch.ones(preprocess.width, preprocess.channels)
         self.register_buffer("mean", (255 * torch.tensor(mean) * row).flatten())
         self.register_buffer("deviation", (255 * torch.tensor(deviation) * row).flatten())
-        self.width: int = self.apply_to(np.zeros((1, *preprocess.shape), np.uint8)).shape[1]
+        blank = np.zeros((1, *preprocess.shape), np.uint8)
+        self.parts: tuple[int, ...] = self.apply_to(blank).shape[1:]
+        """The widths of the parts of its features, each from another place in the network."""
+
+    def tap(self) -> None:
+        """Give the features of middle layers too, where the network lets them be read."""
+        if hasattr(self.body, "forward_intermediates"):
+            self.body = taps = Taps(self.body)
+            with torch.no_grad():
+                parts = taps.parts(torch.zeros(1, 3, self.preprocess.height, self.preprocess.width))
+            self.parts = tuple(part.shape[1] for part in parts)
+
+    @property
+    def width(self) -> int:
+        return sum(self.parts)
 
     def standardise(self, images: Tensor) -> None:
         """Take each channel's mean and deviation from these images."""

@@ -1,7 +1,8 @@
 """The default recipe's networks: which ones suit the data, and training those that need it."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import torch
 from torch import nn
@@ -18,57 +19,87 @@ from hpnet_training.progress import say
 from hpnet_training.run import Run
 from hpnet_training.wrapping.classifier import Wrapped
 
-SMALL, STRONG = "mobilenetv3_large_100.ra_in1k", "vit_small_patch14_dinov2.lvd142m"
+QUICK, SMALL = "mobilenetv4_conv_small.e2400_r224_in1k", "mobilenetv3_large_100.ra_in1k"
+STRONG, LARGE = "vit_small_patch14_dinov2.lvd142m", "vit_base_patch14_dinov2.lvd142m"
 FINE_TUNE_FROM = 10_000
 """With fewer training images, held-out predictions for all of them are worth more."""
 
 
-def _size(name: str, dataset: Dataset, config: Config, run: Run) -> int | None:
+Network = tuple[str, int | None]
+"""A name, and the side of its input."""
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """The networks to choose a chain from: one HP-Net, perhaps the optional route, and the rest."""
+
+    hpnets: list[Backbone]
+    optional: list[Backbone]
+    routes: list[Backbone]
+
+    def chains(self) -> list[list[Backbone]]:
+        """First the one that is best on most data. Each has its routes in order of cost."""
+        middles = [*([each] for each in self.optional), []]
+        return [
+            [hpnet, *sorted([*middle, *self.routes], key=lambda route: route.time)]
+            for middle in middles
+            for hpnet in self.hpnets
+        ]
+
+
+def _networks(dataset: Dataset, config: Config, run: Run, choose: bool) -> list[list[Network]]:
+    """The names behind a `Lineup`. Without `choose` they make a single chain."""
+    size, given = config.size, [] if config.wraps else config.classifiers
+    if is_tiny(dataset) and not config.thorough and all(n.lower() in SCRATCH for n in given):
+        # From scratch, a weaker HP-Net adds nothing to the blend, and an equal one is cheap enough.
+        routes = given or ([] if config.wraps else ["convnet"])
+        return [[(config.hpnet or "convnet", size)], [], [(name, size) for name in routes]]
     # On flowers and TrashNet, DINOv2 is as accurate at 168 pixels as at 224, in half the time.
-    small_will_do = name == STRONG and (not run.on_gpu or dataset.longest <= 168)
-    return config.size or (168 if small_will_do else None)
+    dino = size or (224 if run.on_gpu and dataset.longest > 168 else 168)
+    choose &= size is None
+    own = [] if given or config.wraps else [STRONG, LARGE] if config.thorough else [STRONG]
+    return [
+        [*([(QUICK, 160)] if choose and not config.hpnet else []), (config.hpnet or SMALL, size)],
+        [(STRONG, 112)] if choose and own == [STRONG] else [],
+        [(name, dino if name in (STRONG, LARGE) else size) for name in given or own],
+    ]
 
 
-def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -> list[Backbone]:
-    """The HP-Net, then the classifiers."""
-    from_scratch = is_tiny(dataset) and all(
-        name.lower() in SCRATCH for name in (() if wrapped else config.classifiers)
-    )
-    # From scratch, a weaker HP-Net adds nothing to the blend, and an equal one is cheap enough.
-    small, strong = ("convnet", "convnet") if from_scratch else (SMALL, STRONG)
-    names = [config.hpnet or small, *([] if wrapped else config.classifiers or [strong])]
+def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -> Lineup:
     fine_tune = config.fine_tune
     if fine_tune is None:
         fine_tune = run.on_gpu and len(dataset.train) >= FINE_TUNE_FROM
     classes, aliases = (wrapped.classes, wrapped.aliases) if wrapped else (dataset.classes, {})
+    groups = _networks(dataset, config, run, choose=not (fine_tune or wrapped))
     # Beside an ImageNet classifier, the HP-Net's own ImageNet head beats any that we could fit.
-    shared_head = wrapped is not None and wrapped.shares_classes_with(names[0], dataset)
+    shared_head = wrapped is not None and wrapped.shares_classes_with(groups[0][0][0], dataset)
 
-    trunks = [
-        build_trunk(name, dataset, _size(name, dataset, config, run), as_is=shared_head)
-        for name in names
-    ]
+    trunks = [build_trunk(name, dataset, side, as_is=shared_head) for name, side in chain(*groups)]
     heads: dict[int, nn.Module] = {}
     images = None
     for index, trunk in enumerate(trunks):
-        if not shared_head and (fine_tune or not trunk.pretrained):
+        if shared_head:
+            heads[index] = nn.Identity()
+        elif fine_tune or not trunk.pretrained:
             if images is None or images.wanted != [trunk.preprocess]:
                 labels = labels_of(dataset.train, classes, aliases)
                 images = Images(dataset.train, labels, [trunk.preprocess], run)
             heads[index] = _train(trunk, len(classes), images, config.epochs, index)
+        else:
+            trunk.tap()
     run.leave_to_first()
 
-    backbones = [
+    backbones = (
         replace(
             Backbone.from_trunk(trunk, dataset.train, config.int8 is not False).with_float16(run),
-            classifier=nn.Identity() if shared_head else heads.get(index),
-            trained=index in heads,
+            classifier=heads.get(index),
+            trained=index in heads and not shared_head,
         )
         for index, trunk in enumerate(trunks)
-    ]
-    return (
-        [*backbones, replace(wrapped.backbone, classifier=nn.Identity())] if wrapped else backbones
     )
+    hpnets, optional, routes = (list(islice(backbones, len(group))) for group in groups)
+    own = [replace(wrapped.backbone, classifier=nn.Identity())] if wrapped else []
+    return Lineup(hpnets, optional, routes + own)
 
 
 def _train(trunk: Trunk, classes: int, images: Images, epochs: int | None, index: int) -> nn.Linear:

@@ -9,21 +9,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from hpnet.arrays import Floats
 from hpnet.bundle.manifest import Precision
 from hpnet.inference.decision import record
 from hpnet.policy.records import Records
+from hpnet_training.bundling.budget import Planner
 from hpnet_training.bundling.manifest import Trained, precisions_of
+from hpnet_training.bundling.precisions import vetted
 from hpnet_training.bundling.records import labels_of
-from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset
 from hpnet_training.export.conversion import export
-from hpnet_training.figures import aurc
 from hpnet_training.fitting.batches import Batch, Images
 from hpnet_training.fitting.loop import Phase, fit, infer
 from hpnet_training.fitting.losses import classifier_loss, hardness_loss
 from hpnet_training.networks.backbones import Backbone, check_exportable
-from hpnet_training.networks.features import embed
+from hpnet_training.networks.features import embed, originals
 from hpnet_training.networks.trunks import Trunk, build_trunk, is_tiny
 from hpnet_training.progress import say
 from hpnet_training.run import Run
@@ -153,7 +152,8 @@ def make_realistic(
     fit(phase, images, np.sort(order[: math.ceil(KEPT * len(order))]))
 
 
-def train(dataset: Dataset, config: Config, run: Run) -> Trained:
+def train(dataset: Dataset, planner: Planner, run: Run) -> Trained:
+    config = planner.config
     [name] = config.classifiers or ["kerasnet" if is_tiny(dataset) else "resnet50.tv_in1k"]
     trunk = build_trunk(name, dataset, config.size)
     # The paper's best pairs share an architecture, and its heads sit on the 1000-way layer.
@@ -173,44 +173,39 @@ def train(dataset: Dataset, config: Config, run: Run) -> Trained:
     run.leave_to_first()
 
     heads = nn.Sequential(hardness, nn.Sigmoid()), nn.Sequential(classes, nn.Softmax(dim=1))
-    return _export([judge, trunk], [head.cpu().eval() for head in heads], dataset, config, run)
+    return _export([judge, trunk], [head.cpu().eval() for head in heads], dataset, planner, run)
 
 
 def _export(
-    trunks: list[Trunk], heads: list[nn.Sequential], dataset: Dataset, config: Config, run: Run
+    trunks: list[Trunk], heads: list[nn.Sequential], dataset: Dataset, planner: Planner, run: Run
 ) -> Trained:
-    held = dataset.validation
+    config, held = planner.config, dataset.validation
     labels = labels_of(held, dataset.classes)
     backbones = [
         Backbone.from_trunk(t, dataset.train, config.int8 is not False).with_float16(run)
         for t in trunks
     ]
-    judged, classified = embed(backbones, lambda i: held[i].read(), len(held), run, "Validating")
-    backbones = [backbones[0].finite(judged), backbones[1].finite(classified)]
-
-    def score(features: Floats) -> Floats:
-        return np.asarray(heads[0](torch.from_numpy(features)).detach())
-
-    def classify(features: Floats) -> Floats:
-        return np.asarray(heads[1](torch.from_numpy(features)).detach())
-
-    wrong = classify(classified["float32"]).argmax(axis=1) != labels
-    # An HP-Net's accuracy is that of the images it accepts, averaged over all thresholds.
-    hpnet = backbones[0].vetted(judged, lambda f: 1 - aurc(score(f), wrong))
-    route = backbones[1].vetted(classified, lambda f: np.mean(classify(f).argmax(axis=1) == labels))
+    features = embed(backbones, originals(held), run, "Validating")
 
     def records(precision: Precision) -> Records:
-        seen = {"hardness": score(judged[hpnet.served(precision)])}
-        said = {"probabilities": classify(classified[route.served(precision)])}
+        hardness, probabilities = (
+            head(torch.from_numpy(found[backbone.served(precision)])).detach().numpy()
+            for head, found, backbone in zip(heads, features, backbones, strict=True)
+        )
+        seen, said = {"hardness": hardness}, {"probabilities": probabilities}
         return record(labels, seen, [said], np.isin(dataset.classes, config.always_review))
 
+    while fewer := vetted(backbones, features, records, [1], planner):
+        backbones = fewer
     return Trained(
         classes=dataset.classes,
-        backbones=[hpnet, route],
+        backbones=backbones,
         heads=[
-            export(heads[0], {"features": judged["float32"]}, ["hardness"]),
-            export(heads[1], {"features": classified["float32"]}, ["probabilities"]),
+            export(head, {"features": found["float32"]}, [name])
+            for head, found, name in zip(
+                heads, features, ["hardness", "probabilities"], strict=True
+            )
         ],
-        validation={precision: records(precision) for precision in precisions_of([hpnet, route])},
+        validation={precision: records(precision) for precision in precisions_of(backbones)},
         held_out=held,
     )

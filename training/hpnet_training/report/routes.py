@@ -8,7 +8,7 @@ from hpnet.arrays import Bools, Floats
 from hpnet.bundle.manifest import Route
 from hpnet.certificate import BELOW_ONE
 from hpnet.policy.resolving import percent
-from hpnet.policy.routing import choose, price_for
+from hpnet.policy.routing import choose, price_for, visits
 from hpnet_training.evaluate import Evaluation
 from hpnet_training.report.charts import Axis, Chart, Line
 from hpnet_training.report.curves import risk
@@ -26,10 +26,11 @@ class RouteRow:
 
 
 def rows(evaluation: Evaluation, outcomes: Outcomes) -> list[RouteRow]:
-    found = []
+    found, costs = [], evaluation.model.bundle.manifest.costs
+    visited = visits(evaluation.records.shortfall, costs, evaluation.policy.price)
     for index, route in enumerate(evaluation.model.bundle.manifest.routes):
-        chosen = outcomes.routes == index
-        answered = outcomes.fate(chosen & outcomes.accepted)
+        chosen = visited[:, index]
+        answered = outcomes.fate((outcomes.routes == index) & outcomes.accepted)
         runs = Share.of(chosen & ~outcomes.stopped)
         found.append(RouteRow(route, Share.of(chosen), runs, answered.images, answered.wrong))
     return found

@@ -14,7 +14,7 @@ from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.datasets.notes import some
 from hpnet_training.networks.backbones import Backbone, examples, spread, spread_over_classes
-from hpnet_training.networks.features import embed
+from hpnet_training.networks.features import embed, originals
 from hpnet_training.networks.trunks import build_trunk
 from hpnet_training.progress import say
 from hpnet_training.run import Run
@@ -111,8 +111,8 @@ def _try(wrapped: Wrapped, samples: Sequence[Sample], source: Path, run: Run) ->
     every = labels_of(samples, classes, wrapped.aliases)
 
     def answer(rows: Sequence[int], name: str) -> Ints:
-        plain = [backbone.float_only()]
-        [found] = embed(plain, lambda i: samples[rows[i]].read(), len(rows), run, name)
+        pictures = originals([samples[row] for row in rows])
+        [found] = embed([backbone.only("float32")], pictures, run, name)
         if (width := found["float32"].shape[1]) != len(classes):
             raise TrainingError(
                 f"{backbone.name} has {width} outputs, and {source} names {len(classes)} classes. "
