@@ -44,7 +44,7 @@ class Metrics:
 
         self.queue_depth = gauge("queue_depth", "Images waiting or being worked on.", "livesum")
         self.upload_bytes = gauge("upload_bytes", "Request bodies held in memory.", "livesum")
-        self.database_up = gauge("database_up", "Whether the database answers.", "livemin")
+        self.database_up = gauge("database_up", "Whether the database can be used.", "livemin")
         self.in_step = gauge("policy_in_step", "Whether the latest policy is served.", "livemin")
         self._model = gauge(
             "model_info", "1 for the model served.", "livemax", "model", "device", "precision"
