@@ -1,9 +1,10 @@
 """Every setting, from flags or `HPNET_*` variables. docs/settings.md describes them."""
 
 import base64
+import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -13,7 +14,7 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from hpnet.policy.intent import GOALS, Intent, Rate
 from hpnet_service.errors import StartError
@@ -22,6 +23,17 @@ from hpnet_service.errors import StartError
 def _key(secret: SecretStr | None) -> bytes:
     text = secret.get_secret_value().strip().removeprefix("whsec_") if secret else ""
     return base64.b64decode(text, validate=True)
+
+
+def _origin(text: str) -> str:
+    """As a browser spells it."""
+    if text == "*":
+        return text
+    with suppress(ValidationError):
+        url = HttpUrl(text)
+        if url.path == "/" and not (url.query or url.fragment or url.username or "*" in text):
+            return str(url).removesuffix("/")
+    raise ValueError("Give origins such as https://app.example.com, separated by commas, or *")
 
 
 class Settings(BaseSettings):
@@ -37,6 +49,10 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
+    root_path: str = ""
+    """The prefix under which a proxy shows the server."""
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    """Separated by commas."""
     device: str = "auto"
     workers: int | None = Field(None, ge=1)
 
@@ -79,6 +95,20 @@ class Settings(BaseSettings):
         # Kubernetes sets HPNET_PORT=tcp://10.0.0.1:80 in every pod near a Service named hpnet.
         linked = isinstance(value, str) and value.startswith("tcp://")
         return cls.model_fields["port"].default if linked else value
+
+    @field_validator("root_path")
+    @classmethod
+    def _prefix(cls, value: str) -> str:
+        path = f"/{value.strip().strip('/')}".removesuffix("/")
+        if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII):
+            raise ValueError("Give a path such as /hpnet, of letters, digits and - . _ ~")
+        return path
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _origins(cls, value: str | list[str]) -> list[str]:
+        given = value.replace(",", " ").split() if isinstance(value, str) else value
+        return [_origin(each) for each in given]
 
     @field_validator("log_level", mode="before")
     @classmethod

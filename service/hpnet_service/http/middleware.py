@@ -59,7 +59,8 @@ async def refuse(request: Request, error: Exception) -> Response:
     # Starlette lists the methods of only the first matching route.
     if problem.status == 405 and (methods := request.app.openapi()["paths"].get(_route(request))):
         headers = {"allow": ", ".join(methods).upper()}
-    if request.scope["path"].startswith("/v2"):  # the Open Inference Protocol has its own form
+    path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+    if path.startswith("/v2"):  # the Open Inference Protocol has its own form
         return JSONResponse({"error": problem.detail}, problem.status, headers)
     body = problem.model_dump_json(exclude_none=True)
     return Response(body, problem.status, headers, errors.MEDIA_TYPE)
