@@ -13,17 +13,19 @@ HPNET = Path(sys.executable).with_name("hpnet")
 
 
 def trained(data, out, *flags):
-    """Train unless `out` is there. Returns the seconds and peak memory that it took."""
+    """Train unless `out` is there. Returns its figures, and the time and memory it took."""
     log = Path(f"{out}.json")
     if not out.exists():
         start = time.monotonic()
-        command = [HPNET, "train", data, "--out", out, *map(str, flags)]
-        _, _, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
+        command = [HPNET, "train", data, "--out", out, "--json", *map(str, flags)]
+        training = subprocess.Popen(command, stdout=subprocess.PIPE)
+        figures = training.stdout.read()
+        _, _, usage = os.wait4(training.pid, 0)
         # A target that can't be certified exits non-zero, and still leaves its bundle.
         if not out.exists():
             sys.exit(f"Training {out} failed.")
         cost = {"seconds": time.monotonic() - start, "gigabytes": usage.ru_maxrss / 1e6}
-        log.write_text(json.dumps(cost))
+        log.write_text(json.dumps(json.loads(figures) | cost))
     return json.loads(log.read_text()) if log.exists() else {}
 
 

@@ -12,7 +12,7 @@ def useless_votes(seed, images=120, voters=60):
     votes = [Votes(torch.rand(images, 4), torch.randn(images, 2, voters), torch.rand(images))] * 2
     familiarity = Familiarity(votes[0].features, votes[0].nearest, -torch.rand(9, 4), 0)
     labels = torch.randint(2, (images,))
-    return HeldOutVotes(votes, labels, familiarity, [-1, -1], True, np.zeros(2, bool))
+    return HeldOutVotes(votes, labels, familiarity, True, np.zeros(2, bool))
 
 
 def test_validation_records_are_held_out_from_the_blend_and_the_second_look():

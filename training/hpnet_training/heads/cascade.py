@@ -23,12 +23,11 @@ _FOLDS = 4
 
 @dataclass(frozen=True)
 class HeldOutVotes:
-    """What the heads are fitted on. Each sequence has the HP-Net first, and the costliest last."""
+    """What the heads are fitted on. The HP-Net's votes come first, and the costliest's last."""
 
     votes: Sequence[Votes]
     labels: Tensor
     familiarity: Familiarity
-    least_nearness: Sequence[float]
     blend: bool
     """Whether the HP-Net's votes may change a classifier's answer."""
     always_review: Bools
@@ -41,8 +40,8 @@ class Cascade:
     def __init__(self, held: HeldOutVotes) -> None:
         own, votes = held.votes[0], _for_each_route(held.votes)
         self.routes = [
-            SecondLook(each, held.labels, least, blend=held.blend or route == 0)
-            for route, (each, least) in enumerate(zip(votes, held.least_nearness, strict=True))
+            SecondLook(each, held.labels, blend=held.blend or route == 0)
+            for route, each in enumerate(votes)
         ]
         right = torch.stack([look.right for look in self.routes], dim=1)
         # The free route knows no more than the HP-Net, and the last has nowhere to hand on to.
@@ -54,9 +53,9 @@ class Cascade:
         self.first = FirstLook(own.votes, own.nearest, right, hardness, blend, held.familiarity)
 
     def records(self, held: HeldOutVotes) -> Records:
-        inputs = zip(self.routes, _for_each_route(held.votes), held.votes, strict=True)
+        inputs = zip(self.routes, _for_each_route(held.votes), strict=True)
         outputs = [self.first(**vars(held.votes[0]))]
-        outputs += [look(votes, own.nearest) for look, votes, own in inputs]
+        outputs += [look(votes) for look, votes in inputs]
         seen, *said = ({name: each[name].numpy() for name in each} for each in outputs)
         return record(held.labels.numpy(), seen, said, held.always_review)
 

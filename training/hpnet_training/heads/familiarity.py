@@ -11,10 +11,9 @@ from torch import Tensor, nn
 from hpnet_training.heads.logistic import Logistic
 
 GIVEN_UP = 0.01
-"""The share of real images that lies beyond the HP-Net's limit of familiarity."""
-LEAST_GIVEN_UP = 0.003
-"""For a frozen route, which tells other things apart clearly, and for a network that knows only the
-user's classes, which can tell little."""
+"""The share of real images that lies beyond the limit of familiarity."""
+GIVEN_UP_FROM_SCRATCH = 0.003
+"""A network that knows only the user's classes can tell less from distance, so less is spent."""
 EMPTY_FRAMES = 512
 
 
@@ -38,10 +37,6 @@ def empty_frame(number: int, side: int) -> bytes:
     return buffer.getvalue()
 
 
-def least_nearness(nearest: Tensor, given_up: float) -> float:
-    return float(nearest.quantile(given_up, interpolation="lower")) - 1e-3
-
-
 class Familiarity(nn.Module):
     """Distance finds other things. It passes blank frames when the training photos have plain
     backgrounds, so a linear probe looks for those."""
@@ -49,7 +44,7 @@ class Familiarity(nn.Module):
     def __init__(self, features: Tensor, nearest: Tensor, empty: Tensor, given_up: float) -> None:
         """`features` and `nearest` are those of held-out images, and `empty` of empty frames."""
         super().__init__()
-        self.least_nearness = least_nearness(nearest, given_up)
+        self.least_nearness = float(nearest.quantile(given_up, interpolation="lower")) - 1e-3
         fitted, spare = features[::2], features[1::2]
         labels = torch.cat([torch.zeros(len(fitted)), torch.ones(len(empty))]).long()
         weights = torch.tensor([1.0, max(len(fitted) / len(empty), 1)])

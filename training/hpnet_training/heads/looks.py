@@ -19,10 +19,10 @@ Outputs = dict[str, Tensor]
 class SecondLook(nn.Module):
     """A route's answer and hardness from all votes so far. The route's own vote comes first."""
 
-    def __init__(self, votes: Tensor, labels: Tensor, least_nearness: float, blend: bool) -> None:
+    def __init__(self, votes: Tensor, labels: Tensor, blend: bool) -> None:
         """Without `blend`, the other votes judge the route's own answer and don't change it."""
         super().__init__()
-        self.least_nearness, self.blend_answers = least_nearness, blend
+        self.blend_answers = blend
         self.blend = Blend(votes, labels)
         logits, odds, beliefs, answer = self._consider(votes)
         self.right = logits.argmax(dim=1) == labels
@@ -40,14 +40,11 @@ class SecondLook(nn.Module):
         beliefs = log_odds(votes, answer[:, :, None])
         return logits, log_odds(blended, answer), beliefs, answer
 
-    def forward(self, votes: Tensor, nearest: Tensor | None = None) -> Outputs:
+    def forward(self, votes: Tensor) -> Outputs:
         logits, odds, beliefs, answer = self._consider(votes)
-        hardness = self.judge(odds, beliefs, answer).sigmoid()
-        if nearest is not None and self.least_nearness > -1:
-            hardness = hardness.masked_fill(nearest < self.least_nearness, 1)
         said = {
             "probabilities": logits.softmax(dim=1),
-            "hardness": hardness,
+            "hardness": self.judge(odds, beliefs, answer).sigmoid(),
             "unblended": votes[:, :, 0].softmax(dim=1),
         }
         return said | ({"shortfall": self.chooser(_doubts(odds, beliefs))} if self.chooser else {})
@@ -126,6 +123,5 @@ class RouteHead(nn.Module):
         self.voter, self.look = voter, look
 
     def forward(self, features: Tensor, context: Tensor) -> Outputs:
-        votes, nearest = self.voter(features)
-        said: Outputs = self.look(torch.cat([votes, context], dim=2), nearest)
+        said: Outputs = self.look(torch.cat([self.voter.votes(features), context], dim=2))
         return said

@@ -15,7 +15,7 @@ from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.fitting.augmentation import vary_photo
 from hpnet_training.heads import familiarity
 from hpnet_training.heads.cascade import HeldOutVotes
-from hpnet_training.heads.familiarity import GIVEN_UP, LEAST_GIVEN_UP, Familiarity
+from hpnet_training.heads.familiarity import GIVEN_UP, GIVEN_UP_FROM_SCRATCH, Familiarity
 from hpnet_training.heads.folds import CrossVoter, Folds, Votes
 from hpnet_training.heads.voters import Examples, Voter
 from hpnet_training.networks.backbones import Backbone, spread
@@ -63,17 +63,10 @@ class Voting:
     ) -> HeldOutVotes:
         """By default in the precision that this machine serves, which the heads are fitted on."""
         votes = [self._votes(each, each.served(precision or self._served)) for each in chain]
-        limits = [
-            familiarity.least_nearness(self._served_votes(each).nearest, LEAST_GIVEN_UP)
-            if each.classifier is None and each is not chain[0]
-            else -1
-            for each in chain
-        ]
         return HeldOutVotes(
             votes=votes,
             labels=self._labels[self._folds.held],
             familiarity=self._familiarity(chain[0]),
-            least_nearness=limits,
             blend=self._config.blend or not self._config.wraps,
             always_review=np.isin(self._classes, self._config.always_review),
         )
@@ -100,9 +93,6 @@ class Voting:
     def _vote(self, backbone: Backbone, precision: Precision) -> Votes:
         return self._voter(backbone).held_out(self.features(backbone, precision))
 
-    def _served_votes(self, backbone: Backbone) -> Votes:
-        return self._votes(backbone, backbone.served(self._served))
-
     def _fit_voter(self, backbone: Backbone) -> CrossVoter:
         samples = self._folds.samples
         features = [self._embed(backbone, self._served, originals(samples), "Computing features")]
@@ -118,7 +108,7 @@ class Voting:
         return CrossVoter(backbone, examples, rows, self._folds)
 
     def _fit_familiarity(self, hpnet: Backbone) -> Familiarity:
-        side, real = min(self._dataset.side, 256), self._served_votes(hpnet)
+        side, real = min(self._dataset.side, 256), self._votes(hpnet, hpnet.served(self._served))
         frames = [
             Picture(f"empty-{side}-{number}", partial(familiarity.empty_frame, number, side))
             for number in range(familiarity.EMPTY_FRAMES)
@@ -126,7 +116,7 @@ class Voting:
         [found] = embed([hpnet], frames, self._run, "Empty frames")
         empty = torch.from_numpy(np.concatenate(list(found.values())))
         empty = empty[empty.isfinite().all(dim=1)]  # FP16 is vetted on real images only
-        given_up = LEAST_GIVEN_UP if hpnet.name in SCRATCH else GIVEN_UP
+        given_up = GIVEN_UP_FROM_SCRATCH if hpnet.name in SCRATCH else GIVEN_UP
         return Familiarity(real.features, real.nearest, empty, given_up)
 
 
