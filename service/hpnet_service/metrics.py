@@ -9,7 +9,9 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, gene
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from hpnet.answers import Reason
+from hpnet.bundle.manifest import Manifest
 from hpnet.inference.decision import Decision
+from hpnet.inference.networks import Observer
 from hpnet_service.models.active import ActiveModel
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
@@ -93,14 +95,22 @@ class Metrics:
         latency.observe(seconds)
         count.inc(images)
 
-    def decision(self, decision: Decision, active: ActiveModel) -> None:
+    def observer(self, manifest: Manifest) -> Observer:
+        """Counts each route that runs, since an image may be handed on from one to another."""
+
+        def observe(name: str, images: int, seconds: float) -> None:
+            self.stage(name, images, seconds)
+            for route in manifest.routes:
+                if route.name == name:
+                    count, cost = self._route(name)
+                    count.inc(images)
+                    cost.inc(images * route.cost)
+
+        return observe
+
+    def decision(self, decision: Decision) -> None:
         self._outcome[decision.reason].inc()
         self._hardness.observe(decision.hardness)
-        for route in active.model.bundle.manifest.routes:
-            if route.name == decision.route:
-                count, cost = self._route(route.name)
-                count.inc()
-                cost.inc(route.cost)
 
     def show(self, active: ActiveModel) -> None:
         for gauge, of in self._policy:

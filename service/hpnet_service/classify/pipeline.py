@@ -64,7 +64,7 @@ class Pipeline:
             if isinstance(result, Exception):
                 raise result
             assert isinstance(upload.data, bytes)
-            self.metrics.decision(result, active)
+            self.metrics.decision(result)
             self.review.traffic.count(active.version, result.reason is not None)
             answer = result.answer(active.model.bundle.id, active.policy, active.version)
             if upload.reference is not None:

@@ -212,10 +212,11 @@ class Scheduler:
 
     def _infer(self, batch: list[_Job]) -> None:
         start, active = time.perf_counter(), batch[0].active
+        observe = self._metrics.observer(active.model.bundle.manifest)
         results: Sequence[Decided]
         try:
             results = active.model.networks.decide(
-                [job.views for job in batch], active.policy, self._metrics.stage, self.pending == 1
+                [job.views for job in batch], active.policy, observe, self.pending == 1
             )
         except Exception as error:
             results = [error] * len(batch)
