@@ -64,7 +64,7 @@ def kinds(port, photos):
     """For each name, the requests that are sent at once."""
     png = encoded(Image.new("P", (8888, 8888)), "PNG", transparency=0)
     clear = partial(Image.new, "RGBA", color=(9, 9, 9, 128))
-    webps = [encoded(clear((n, n)), "WEBP", lossless=True, method=0) for n in (8888, 7300)]
+    webps = [encoded(clear((n, n)), "WEBP", lossless=True, method=0) for n in (8888, 6900)]
     tensor = {"name": "image", "shape": [512, 512, 3], "datatype": "UINT8", "data": [0] * 786_432}
     keys = json.dumps({f"k{i}": 0 for i in range(300_000)})
     part = b'--b\r\ncontent-disposition: form-data; name="a"; filename="a"\r\n\r\n%b\r\n' % png
@@ -84,7 +84,7 @@ def kinds(port, photos):
             post("/classify/batch", b'{"images":[' + b"0," * 10**7 + b"0]}"),
         ],
         "Two 79 MP PNG files": [post("/classify", png)] * 2,
-        "WebP files of 79 and 53 MP": [post("/classify", each) for each in webps],
+        "WebP files of 79 and 48 MP": [post("/classify", each) for each in webps],
         "Four previews": [lambda: [preview]] * 4,
         "A batch of 256": [lambda: [form_head, form]],
         "16,000 headers": [lambda: chain([head("GET /healthz")[:-2]], repeat(header, 16_000))],

@@ -66,7 +66,7 @@ class Settings(BaseSettings):
 
     max_queue: int = Field(2048, ge=1)
     max_wait_seconds: float = Field(5, gt=0)
-    max_upload_mib: int = Field(160, ge=1)
+    max_upload_mib: int = Field(144, ge=1)
     """Request bodies held at once, over all workers."""
     max_decode_mib: int = Field(480, ge=64)
     """Memory for decoding large images and their previews, over all workers."""

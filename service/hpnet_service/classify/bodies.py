@@ -12,6 +12,8 @@ from hpnet_service.errors import ClientGone, Overloaded
 
 OWN_LIMIT = "hpnet.own_limit"
 """Marks the scope of a request that the limit on other routes' bodies doesn't apply to."""
+_HUGE = 16 * 2**20
+"""Bodies above this share half of the room."""
 _TOO_LARGE = f"A request holds at most {MAX_BYTES // 2**20} MiB. Send a smaller file, or fewer."
 
 
@@ -31,7 +33,7 @@ class Bodies:
     async def hold(self, request: Request) -> AsyncIterator[io.BytesIO]:
         """The body, which counts for the length of the block."""
         announced = int(request.headers.get("content-length", 0))
-        self._check(announced, sum(self._held))
+        self._check(announced, sum(self._held), announced)
         request.scope[OWN_LIMIT] = True
         size, more = 0, True
         try:
@@ -43,17 +45,18 @@ class Bodies:
                     count, more = body.write(message["body"]), message["more_body"]
                     size += count
                     self._held[self._index] += count
-                    self._check(size, sum(self._held) - size)
+                    self._check(size, sum(self._held) - size, announced)
                 yield body
         finally:
             self._held[self._index] -= size
 
-    def _check(self, size: int, others: int) -> None:
+    def _check(self, size: int, others: int, announced: int) -> None:
         """A body must leave room in proportion to its size, so large ones never shut out small.
 
         A request alone always has room.
         """
         if size > MAX_BYTES:
             raise ImageTooLarge(_TOO_LARGE)
-        if others and others + size + min(size, others) > self._limit:
+        spare = self._limit // 2 if max(size, announced) > _HUGE else min(size, others)
+        if others and others + size + spare > self._limit:
             raise Overloaded("bytes")
