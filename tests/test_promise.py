@@ -73,7 +73,7 @@ def one_round(folder, bundle, random):
     for index, (data, photo) in enumerate(own.items()):
         (folder / "own" / photo.label).mkdir(parents=True, exist_ok=True)
         (folder / "own" / photo.label / f"{index}.png").write_bytes(data)
-    first = datasets.load(folder / "own", target_error=TARGET)
+    first = datasets.load(folder / "own", promises=Intent(target_error=TARGET).promises)
 
     # The worst case: the calibration images come again as traffic, so the hard ones are reviewed.
     again = [sample.read() for sample in first.calibration]
@@ -88,7 +88,10 @@ def one_round(folder, bundle, random):
         export(queue, folder / "export")
 
     second = datasets.load(
-        folder / "own", target_error=TARGET, reviewed=[folder / "export"], previous=first.provenance
+        folder / "own",
+        promises=Intent(target_error=TARGET).promises,
+        reviewed=[folder / "export"],
+        previous=first.provenance,
     )
     audited = datasets.held_out(folder / "export/audits", second.provenance, "calibrate")
     return [

@@ -60,11 +60,14 @@ def figures(validation, calibration, test, own_scale=False):
     """Each argument is (hardness, wrong). Every method is certified by the product's own test."""
     result = {"accuracy": 1 - test[1].mean(), "aurc": aurc(*test)}
     for target in TARGETS:
-        sequence = certificate.plan(*validation, len(calibration[0]), target).sequence
+        planned, tested = (
+            [certificate.Risk(target, each[1])] for each in (validation, calibration)
+        )
+        sequence = certificate.plan(validation[0], planned, len(calibration[0])).sequence
         if own_scale:  # no validation scores of its own: test at the same coverages
             shares = (validation[0] <= sequence[:, None]).mean(axis=1)
             sequence = certificate.threshold_accepting(test[0], shares)
-        threshold = certificate.certify(*calibration, sequence, target)
+        threshold = certificate.certify(calibration[0], tested, sequence)
         result[str(target)] = 0 if threshold is None else np.mean(test[0] <= threshold)
     return result
 
@@ -136,7 +139,10 @@ def measure(name, data, recipe, seed, work, strangers):
     if not kept.exists():
         flags = PAPER_FLAGS[name] if recipe == "paper" else DEFAULT_FLAGS.get(name, [])
         trained(data, out, "--recipe", recipe, "--target-error", "2%", "--seed", seed, *flags)
-        model, dataset = Model.load(out), datasets.load(data, seed=seed, target_error=0.02)
+        model, dataset = (
+            Model.load(out),
+            datasets.load(data, seed=seed, promises=Intent(target_error=0.02).promises),
+        )
         result = {"methods": compare(model, dataset, recipe)}
         if recipe == "default":
             result["stress"] = stress(model, dataset, strangers)

@@ -20,6 +20,8 @@ def classify(
     bundle: options.BundlePath,
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
     target_error: options.TargetError = None,
+    max_miss: options.MaxMiss = None,
+    max_wrong: options.MaxWrong = None,
     reject_rate: options.RejectRate = None,
     threshold: options.Threshold = None,
     budget: options.Budget = None,
@@ -31,6 +33,8 @@ def classify(
     predictor = Predictor.load(
         bundle,
         target_error=target_error,
+        max_miss=max_miss,
+        max_wrong=max_wrong,
         reject_rate=reject_rate,
         threshold=threshold,
         budget=budget,

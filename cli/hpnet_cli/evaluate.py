@@ -17,6 +17,8 @@ def evaluate(
     json: options.Json = False,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")] = None,
     target_error: options.TargetError = None,
+    max_miss: options.MaxMiss = None,
+    max_wrong: options.MaxWrong = None,
     reject_rate: options.RejectRate = None,
     threshold: options.Threshold = None,
     budget: options.Budget = None,
@@ -30,11 +32,16 @@ def evaluate(
     from hpnet_training.progress import say
 
     change = Intent.parse(
-        target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
+        target_error=target_error,
+        max_miss=max_miss,
+        max_wrong=max_wrong,
+        reject_rate=reject_rate,
+        threshold=threshold,
+        budget=budget,
     )
     model = Model.load(bundle, device)
     policy, refusal = starting_policy(model, change)
-    if refusal and change.target_error:
+    if refusal and change.promises:
         raise refusal
     if refusal:
         say(f"{refusal}\n{STAND_IN}")

@@ -13,6 +13,14 @@ Out = Annotated[Path, Option(metavar="BUNDLE", help="The new bundle's folder.")]
 TargetError = Annotated[
     str | None, Option(metavar="RATE", help="Certify at most this error, such as 0.02 or 2%.")
 ]
+MaxMiss = Annotated[
+    list[str] | None,
+    Option(metavar="CLASS=RATE", help="At most this share of CLASS is accepted as another class."),
+]
+MaxWrong = Annotated[
+    list[str] | None,
+    Option(metavar="CLASS=RATE", help="At most this share of the answers CLASS is wrong."),
+]
 RejectRate = Annotated[
     str | None, Option(metavar="RATE", help="Reject about this share of images.")
 ]

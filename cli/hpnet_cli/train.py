@@ -18,6 +18,8 @@ def train(
     data: options.DataPath,
     out: options.Out,
     target_error: options.TargetError = None,
+    max_miss: options.MaxMiss = None,
+    max_wrong: options.MaxWrong = None,
     reject_rate: options.RejectRate = None,
     recipe: Annotated[str, Option(metavar="default|paper", help="How to train.")] = "default",
     thorough: Annotated[
@@ -76,12 +78,18 @@ def train(
             "`'hpnet[train] @ URL'`."
         )
     from hpnet.policy.intent import Intent
+    from hpnet.policy.promises import class_name
     from hpnet_training.config import Config
-    from hpnet_training.datasets.samples import class_name
 
     config = Config(
         recipe=recipe,
-        policy=Intent.parse(target_error=target_error, reject_rate=reject_rate, budget=budget),
+        policy=Intent.parse(
+            target_error=target_error,
+            max_miss=max_miss,
+            max_wrong=max_wrong,
+            reject_rate=reject_rate,
+            budget=budget,
+        ),
         classifiers=tuple(classifier or ()),
         hpnet=hpnet,
         size=size,
@@ -114,6 +122,8 @@ def calibrate(
     data: options.DataPath,
     out: options.Out,
     target_error: options.TargetError = None,
+    max_miss: options.MaxMiss = None,
+    max_wrong: options.MaxWrong = None,
     reject_rate: options.RejectRate = None,
     budget: options.Budget = None,
     add: Annotated[
@@ -125,16 +135,22 @@ def calibrate(
     """Certify a bundle's networks again, on new labelled images or on this machine."""
     from hpnet.inference.model import Model
     from hpnet.policy.intent import Intent
-    from hpnet.policy.resolving import percent
+    from hpnet.policy.promises import percent
     from hpnet_training.calibrate import calibrate
     from hpnet_training.evaluate import starting_policy
 
-    change = Intent.parse(target_error=target_error, reject_rate=reject_rate, budget=budget)
+    change = Intent.parse(
+        target_error=target_error,
+        max_miss=max_miss,
+        max_wrong=max_wrong,
+        reject_rate=reject_rate,
+        budget=budget,
+    )
     calibrate(bundle, data, out, change, device, add=add, group_by=group_by)
     policy, refusal = starting_policy(Model.load(out, device))
     if refusal:
         raise refusal
     print(
-        f"Wrote the bundle {out}. Its threshold of {policy.threshold:.8g} rejects about "
+        f"Wrote the bundle {out}. At {policy.limits}, it rejects about "
         f"{percent(policy.expected_reject_rate)} of images.\n{policy.guarantee}"
     )

@@ -23,7 +23,7 @@ class Answer(BaseModel):
     confidence: float | None = Field(description="The probability of `label`.")
     top: list[Guess] = Field(description="The likeliest classes; empty for a rejected image.")
     hardness: float = Field(description="How hard the image is, from 0 to 1.")
-    threshold: float = Field(description="The greatest hardness that is accepted.")
+    threshold: float = Field(description="The greatest hardness that is accepted for this answer.")
     reason: Reason | None = Field(description="Why it was rejected. Null for an accepted image.")
     route: str | None = Field(description="The classifier that answered.")
     review: Literal["queued", "not_queued"] | None = Field(

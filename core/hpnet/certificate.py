@@ -1,13 +1,15 @@
-"""The guarantee: with 95% confidence, at most the target share of accepted images is wrong.
+"""The guarantee: with 95% confidence, every promised error rate is kept.
 
 The method is Learn then Test (Angelopoulos et al., 2021) with a fixed sequence. Thresholds get an
-exact binomial test each, from strict to lenient, until one fails. The sequence is planned on
-validation images, so the calibration images see no choice that was made by looking at them.
+exact binomial test for each promise, from strict to lenient, until one fails. The sequence is
+planned on validation images, so the calibration images see no choice that was made by looking at
+them. A threshold that breaks a promise must pass that promise's test, so several need no
+correction.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +31,40 @@ _REHEARSALS = 200
 Tallies = tuple[Ints, Ints]
 """How many images each threshold accepts, and how many of those are wrong."""
 Draw = Callable[[Floats, Bools, Floats, int], Tallies]
+
+
+@dataclass(frozen=True)
+class Risk:
+    """One promise, on some labelled images."""
+
+    rate: float
+    wrong: Bools
+    """The images that count against it if they are accepted."""
+    among: Bools | slice = field(default_factory=lambda: slice(None))
+    """The images that it is a share of, once they are accepted."""
+    with_rejected: bool = False
+    """Whether they count when rejected too, as in a miss rate."""
+    delta: float = DELTA
+
+    def passes(self, images: Ints, errors: Ints) -> Bools:
+        passed: Bools = (images > 0) & (bdtr(errors, images, self.rate) <= self.delta)
+        return passed
+
+    def tally(self, hardness: Floats, thresholds: Floats) -> Tallies:
+        among = hardness[self.among]
+        accepted, errors = tally(among, self.wrong[self.among], thresholds)
+        return np.full_like(accepted, len(among)) if self.with_rejected else accepted, errors
+
+    def drawn(self, hardness: Floats, thresholds: Floats, size: int, draw: Draw) -> Tallies:
+        """The tallies of plausible calibration sets."""
+        among = hardness[self.among]
+        share = len(among) / len(hardness)
+        if not self.with_rejected:
+            return draw(among, self.wrong[self.among], thresholds, round(share * size))
+        # All images go into the fit: those of a rare class alone are too few to smooth.
+        errors = draw(hardness, self.wrong, thresholds, size)[1]
+        images = np.random.default_rng(2).binomial(size, share, (_REHEARSALS, 1))
+        return np.maximum(images, errors), errors
 
 
 @dataclass(frozen=True)
@@ -80,16 +116,15 @@ def grid(hardness: Floats) -> Floats:
     return np.unique(threshold_accepting(hardness, np.arange(1, _STEPS + 1) / _STEPS))
 
 
+def coverages(hardness: Floats, thresholds: Floats) -> NDArray[np.float64]:
+    return np.searchsorted(np.sort(hardness), thresholds, side="right") / len(hardness)
+
+
 def tally(hardness: Floats, wrong: Bools, thresholds: Floats) -> Tallies:
     return (
         np.searchsorted(np.sort(hardness), thresholds, side="right"),
         np.searchsorted(np.sort(hardness[wrong]), thresholds, side="right"),
     )
-
-
-def _passes(accepted: Ints, errors: Ints, target_error: float) -> Bools:
-    passes: Bools = (accepted > 0) & (bdtr(errors, accepted, target_error) <= DELTA)
-    return passes
 
 
 def error_rates(hardness: Floats, wrong: Bools, thresholds: Floats) -> NDArray[np.float64]:
@@ -137,39 +172,38 @@ def resampled_draws(hardness: Floats, wrong: Bools, thresholds: Floats, size: in
     return drawn.sum(axis=1), drawn[:, 0]
 
 
-def rehearse(drawn: Tallies, target_error: float) -> Ints:
+def rehearse(
+    hardness: Floats, risks: Sequence[Risk], thresholds: Floats, size: int, draw: Draw
+) -> Ints:
     """For each drawn calibration set and each start, the last step that passes, or else -1."""
-    passes = _passes(*drawn, target_error)
-    steps = np.arange(passes.shape[1])
-    failures = np.where(passes, len(steps), steps)
+    passed = np.all([r.passes(*r.drawn(hardness, thresholds, size, draw)) for r in risks], axis=0)
+    failures = np.where(passed, len(thresholds), np.arange(len(thresholds)))
     reached: Ints = np.minimum.accumulate(failures[:, ::-1], axis=1)[:, ::-1] - 1
-    return np.where(passes, reached, -1)
+    return np.where(passed, reached, -1)
 
 
-def plan(
-    hardness: Floats, wrong: Bools, size: int, target_error: float, draw: Draw = smooth_draws
-) -> Plan:
+def plan(hardness: Floats, risks: Sequence[Risk], size: int, draw: Draw = smooth_draws) -> Plan:
     """Plan the tests for `size` calibration images, from validation images.
 
     A start that is too strict has too few images to pass, and a lenient one too many errors. So
     rehearse the tests, and start where most coverage is certified.
     """
     thresholds = grid(hardness)
-    accepted, errors = tally(hardness, wrong, thresholds)
-    reached = rehearse(draw(hardness, wrong, thresholds, size), target_error)
-    passes = reached >= 0
-    coverage = np.where(passes, accepted[reached], 0).mean(axis=0) / len(hardness)
-    chance = passes.mean(axis=0)
+    reached = rehearse(hardness, risks, thresholds, size, draw)
+    passed = reached >= 0
+    coverage = np.where(passed, coverages(hardness, thresholds)[reached], 0).mean(axis=0)
+    chance = passed.mean(axis=0)
     worth = coverage + chance  # failing outright costs the user more than the run's coverage
-    start = int(worth.argmax())
     if not worth.any():
-        scale = size / len(hardness)
-        bounds = [upper_bound(e * scale, a * scale) for a, e in zip(accepted, errors, strict=True)]
-        start = int(np.argmin(bounds))
+        for risk in risks:
+            images, errors = np.multiply(risk.tally(hardness, thresholds), size / len(hardness))
+            worth -= np.array(list(map(upper_bound, errors, images))) / risk.rate
+    start = int(worth.argmax())
     return Plan(thresholds[start:], float(chance[start]))
 
 
-def certify(hardness: Floats, wrong: Bools, sequence: Floats, target_error: float) -> float | None:
+def certify(hardness: Floats, risks: Sequence[Risk], sequence: Floats) -> float | None:
     """The last threshold before the first that fails on the calibration images, if any."""
-    passed = int(np.cumprod(_passes(*tally(hardness, wrong, sequence), target_error)).sum())
-    return float(sequence[passed - 1]) if passed else None
+    passed = np.all([risk.passes(*risk.tally(hardness, sequence)) for risk in risks], axis=0)
+    steps = int(np.cumprod(passed).sum())
+    return float(sequence[steps - 1]) if steps else None

@@ -41,7 +41,7 @@ class PolicyError(HpnetError):
 
 
 class Uncertifiable(PolicyError):
-    """The calibration images don't support the target error."""
+    """The calibration images don't support a promise."""
 
     def __init__(self, message: str, reachable: float | None) -> None:
         super().__init__(message)

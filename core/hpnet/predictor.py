@@ -14,7 +14,7 @@ from hpnet.errors import ImageError, Uncertifiable
 from hpnet.inference.cores import parallel_map
 from hpnet.inference.model import Model
 from hpnet.inference.networks import Views
-from hpnet.policy.intent import Intent
+from hpnet.policy.intent import ClassRates, Intent
 from hpnet.policy.resolving import Policy
 
 Source = bytes | str | os.PathLike[str] | Image.Image | NDArray[Any]
@@ -34,6 +34,8 @@ class Predictor:
         bundle: str | os.PathLike[str],
         *,
         target_error: float | str | None = None,
+        max_miss: ClassRates = None,
+        max_wrong: ClassRates = None,
         reject_rate: float | str | None = None,
         threshold: float | str | None = None,
         budget: float | str | None = None,
@@ -46,7 +48,12 @@ class Predictor:
         `predict_many` is fastest with one, since it gives each core an image of its own.
         """
         change = Intent.parse(
-            target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
+            target_error=target_error,
+            max_miss=max_miss,
+            max_wrong=max_wrong,
+            reject_rate=reject_rate,
+            threshold=threshold,
+            budget=budget,
         )
         model = Model.load(bundle, device or os.environ.get("HPNET_DEVICE") or "auto", threads)
         try:

@@ -52,15 +52,20 @@ class PolicyState(BaseModel):
     dry_run: bool = Field(description="Whether this is a preview.")
     intent: Intent = Field(description="The goal and the budget that were asked for.")
     threshold: float = Field(description="Images with a greater hardness are rejected.")
-    certified: bool = Field(
-        description="Whether a target error is guaranteed. In a preview: whether it probably will."
+    thresholds: dict[str, float] = Field(
+        {}, description="By answer, under promises for a class. `threshold` is then the greatest."
     )
-    error_bound: float | None = Field(description="Holds with 95% confidence. Null in a preview.")
+    certified: bool = Field(
+        description="Whether the promises are guaranteed. In a preview: whether that is likely."
+    )
+    error_bound: float | None = Field(
+        description="On all answers. Null in a preview, and if only classes have promises."
+    )
     guarantee: str | None = Field(description="The promise as a sentence. Null in a preview.")
     expected_reject_rate: float = Field(description="The share of images that is rejected.")
     expected_error: float | None = Field(description="The share of accepted images that is wrong.")
     expected_cost: float = Field(description="Mean classifier cost, where the costliest is 1.")
-    forecast: Forecast | None = Field(None, description="Only in the preview of a target error.")
+    forecast: Forecast | None = Field(None, description="Only in the preview of a promise.")
 
 
 class PolicyEntry(BaseModel):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 
 from hpnet import certificate
-from hpnet.certificate import BELOW_ONE, certify, images_needed, plan, upper_bound
+from hpnet.certificate import BELOW_ONE, Risk, images_needed, upper_bound
 
 TARGET = 0.05
 SMOOTH = np.linspace(0, 0.999, 1000, dtype=np.float32)
@@ -17,6 +17,14 @@ WORLDS = {
     "confidently wrong": (SMOOTH, np.where(SMOOTH < 0.03, 0.3, 0.4 * SMOOTH**6)),
     "a bump": (SMOOTH, np.where(abs(SMOOTH - 0.6) < 0.05, 0.55, 0.005)),
 }
+
+
+def plan(hardness, wrong, size, target):
+    return certificate.plan(hardness, [Risk(target, wrong)], size)
+
+
+def certify(hardness, wrong, sequence, target):
+    return certificate.certify(hardness, [Risk(target, wrong)], sequence)
 
 
 def simulate(scores, chances, plans=10, draws=200, size=1000):

@@ -73,3 +73,18 @@ def test_a_generator_may_reuse_what_it_yields(bundle, tmp_path):
     predictor = Predictor.load(bundle)
     for frames in (one_buffer, one_file, pages):
         assert tuple(answer.label for answer in predictor.predict_many(frames())) == toy.CLASSES
+
+
+def test_each_answer_has_the_threshold_that_applied_to_it(tmp_path):
+    predictor = Predictor.load(
+        toy.write_bundle(tmp_path / "b"), max_wrong={"cat": "2%", "dog": "4%"}, target_error="5%"
+    )
+    policy = predictor.policy
+    assert policy.thresholds["cat"] < policy.thresholds["dog"] <= policy.threshold
+    for label, name in enumerate(toy.CLASSES):
+        for gate in np.linspace(0, 1, 21):
+            answer = predictor.predict(toy.image(gate, label))
+            early = answer.reason == "hard"
+            assert answer.threshold == (policy.threshold if early else policy.thresholds[name])
+            assert early == (answer.hardness > policy.threshold)
+            assert (answer.status == "rejected") == (answer.hardness > answer.threshold)

@@ -46,7 +46,10 @@ def test_images_that_contradict_the_promise_fail_the_command(bundle, tmp_path, f
     data = write_images(tmp_path, {("cat", "cat"): 20, ("dog", "cat"): 20})
     done = hpnet("evaluate", bundle, data, *flags)
     assert done.exit_code == 1
-    assert "contradict the promise of at most 5% error: 20 of the 40" in done.output
+    assert (
+        "contradict the promise that at most 5% of the accepted images are wrong: 20 of 40"
+        in done.output
+    )
 
 
 def test_errors_above_the_target_by_chance_are_no_contradiction(bundle, tmp_path):
@@ -84,3 +87,13 @@ def test_the_advice_to_add_images_adds_each_once(missed_target, tmp_path):
     write_images(data, {("cat", "cat"): 30}, first=150)
     hpnet("calibrate", second.bundle.path, data, "--add", "--out", tmp_path / "third")
     assert len(Model.load(tmp_path / "third").evidence.calibration) == 50 + 150 + 30
+
+
+def test_missed_images_contradict_the_promise_for_their_class(bundle, tmp_path):
+    data = write_images(tmp_path, {("cat", "cat"): 96, ("dog", "cat"): 4})
+    report = tmp_path / "report.html"
+    done = hpnet("evaluate", bundle, data, "--max-miss", "dog=2%", "--json", "--report", report)
+    overall, missed = json.loads(done.stdout)["promises"]
+    assert (done.exit_code, overall["contradicted"], missed["contradicted"]) == (1, False, True)
+    assert (missed["label"], missed["images"], missed["errors"]) == ("dog", 4, 4)
+    assert "which breaks it" in report.read_text()

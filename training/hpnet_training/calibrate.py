@@ -11,10 +11,12 @@ from hpnet.arrays import Bools
 from hpnet.bundle.files import Bundle, check_free
 from hpnet.bundle.manifest import Manifest, Precision
 from hpnet.bundle.provenance import Provenance, Split
+from hpnet.certificate import DELTA
 from hpnet.errors import BundleError
 from hpnet.inference.model import Model
 from hpnet.inference.runtime import Device, device_for, pick_device
 from hpnet.policy.intent import Intent
+from hpnet.policy.promises import check_classes
 from hpnet.policy.records import Evidence, Records
 from hpnet.policy.routing import check_budget
 from hpnet_training import datasets
@@ -46,7 +48,9 @@ def calibrate(
     chosen = pick_device(device)
     # The old records count only if this machine computes what they hold.
     old = Model.load(source, chosen).bundle if add else Bundle.open(source)
-    manifest = old.manifest.model_copy(update={"policy": old.manifest.policy.updated(change)})
+    intent, delta = old.manifest.policy.updated(change), old.manifest.delta if add else DELTA
+    manifest = old.manifest.model_copy(update={"policy": intent, "delta": delta})
+    check_classes(intent.promises, manifest.classes)
     check_budget(manifest.policy.allowed_cost, manifest.costs)
     purpose: Literal["extend", "calibrate"] = "extend" if add else "calibrate"
     held = datasets.held_out(data, old.provenance, purpose, group_by=group_by, known=manifest.names)

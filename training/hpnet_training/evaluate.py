@@ -9,12 +9,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from hpnet.arrays import Ints
-from hpnet.certificate import lower_bound, upper_bound
+from hpnet.certificate import DELTA, lower_bound, upper_bound
 from hpnet.errors import DatasetError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
+from hpnet.policy.promises import Kind, Promise, percent
 from hpnet.policy.records import Records
-from hpnet.policy.resolving import Policy, percent, rejects
+from hpnet.policy.resolving import Policy, rejects
 from hpnet.policy.routing import choose, mean_cost
 from hpnet_training import datasets
 from hpnet_training.bundling.records import labels_of, record_samples
@@ -23,7 +24,21 @@ from hpnet_training.datasets.notes import some
 from hpnet_training.figures import ClassFigures, aurc, by_class, max_softmax
 from hpnet_training.progress import printable, say
 
-STAND_IN = "The target error could not be certified. The figures are for rejecting 10%."
+STAND_IN = "The promise could not be certified. The figures are for rejecting 10%."
+
+
+class PromiseFigures(BaseModel):
+    kind: Kind
+    label: str
+    rate: float
+    images: int
+    """Those that the promise is a share of."""
+    errors: int
+    contradicted: bool
+    """Whether that is more errors than promised, with 95% confidence over all the promises."""
+
+    def __str__(self) -> str:
+        return str(Promise(self.kind, self.label, self.rate))
 
 
 class Figures(BaseModel):
@@ -52,12 +67,15 @@ class Figures(BaseModel):
     """The share of images that each route answers, as if none were rejected."""
     cost: float
     threshold: float
+    thresholds: dict[str, float]
+    """For each answer, under promises for a class. `threshold` is then the greatest."""
     budget: float
     certified: bool
     error_bound: float | None
     guarantee: str
+    promises: list[PromiseFigures]
     contradicted: bool
-    """Whether these images show, with 95% confidence, more errors than `error_bound` allows."""
+    """Whether any of them is."""
     classes: dict[str, ClassFigures]
     trained_on: int
     """Images that were left out because the bundle was trained on them."""
@@ -70,11 +88,15 @@ class Figures(BaseModel):
     def contradiction(self) -> str | None:
         if not self.contradicted:
             return None
+        broken = " ".join(
+            f"These images contradict the promise that {each}: {each.errors:,} of {each.images:,} "
+            "are, which is more than chance explains."
+            for each in self.promises
+            if each.contradicted
+        )
         return (
-            f"These images contradict the promise of at most {percent(self.error_bound or 1)} "
-            f"error: {self.errors:,} of the {self.accepted:,} accepted are wrong, which is more "
-            "than chance explains. They or their labels are unlike the calibration images. Check "
-            "the labels, then run `hpnet calibrate` on images like these."
+            f"{broken} They or their labels are unlike the calibration images. Check the labels, "
+            "then run `hpnet calibrate` on images like these."
         )
 
 
@@ -99,12 +121,25 @@ class Evaluation:
     def figures(self) -> Figures:
         records, policy, manifest = self.records, self.policy, self.model.bundle.manifest
         routes = self.routes
-        hardness, wrong = records.along(routes)
-        kept = ~rejects(hardness, policy.threshold)
+        answered = records.answered(routes)
+        hardness, wrong, kept = (
+            answered.hardness,
+            answered.wrong,
+            policy.accepts(answered, manifest.classes),
+        )
         accepted, errors = int(kept.sum()), int((kept & wrong).sum())
         doubt, own_wrong = max_softmax(records)
-        answers = records.answers[np.arange(len(records)), routes]
-        classes = by_class(records.labels, answers, kept, len(manifest.classes))
+        classes = by_class(records.labels, answered.answers, kept, len(manifest.classes))
+        promises = []
+        for promise in policy.promises:
+            risk = promise.risk(answered, manifest.classes)
+            images, against = (
+                (kept | risk.with_rejected)[risk.among].sum(),
+                (kept & risk.wrong).sum(),
+            )
+            least = lower_bound(against, images, DELTA / len(policy.promises))
+            counts = {"images": images, "errors": against, "contradicted": least > promise.rate}
+            promises.append(PromiseFigures(**promise._asdict(), **counts))
         return Figures(
             model=self.model.bundle.id,
             precision=self.model.networks.precision,
@@ -123,11 +158,13 @@ class Evaluation:
             routes={route.name: np.mean(routes == i) for i, route in enumerate(manifest.routes)},
             cost=mean_cost(records.shortfall, manifest.costs, policy.price),
             threshold=policy.threshold,
+            thresholds=policy.thresholds,
             budget=policy.intent.allowed_cost,
             certified=policy.certified,
             error_bound=policy.error_bound,
             guarantee=policy.guarantee,
-            contradicted=lower_bound(errors, accepted) > (policy.error_bound or 1),
+            promises=promises,
+            contradicted=any(each.contradicted for each in promises),
             classes=dict(zip(manifest.classes, classes, strict=False)),
             trained_on=self.trained_on,
             calibrated_on=self.calibrated_on,
@@ -138,9 +175,10 @@ class Evaluation:
     def summary(self) -> str:
         got = self.figures()
         lines = [
-            f"On {got.images:,} {self.source}, at threshold {got.threshold:.8g}:",
+            f"On {got.images:,} {self.source}, at {self.policy.limits}:",
             f"  coverage     {percent(got.coverage)} ({got.accepted:,} accepted)",
             f"  error        {percent(got.selective_error or 0)} of those ({got.errors:,} wrong)",
+            *(_for_class(each) for each in got.promises if each.label),
             f"  worst class  {_worst_class(got.classes)}",
             f"  accuracy     {percent(got.accuracy)} with nothing rejected",
             f"  AURC x 1000  {1e3 * got.aurc:.3g} (max-softmax: {1e3 * got.max_softmax_aurc:.3g})",
@@ -150,6 +188,12 @@ class Evaluation:
             use = ", ".join(f"{name} {percent(share)}" for name, share in got.routes.items())
             lines.append(f"  routes       {use}; cost {got.cost:.2f} on a budget of {got.budget:g}")
         return printable("\n".join([*lines, got.contradiction or got.guarantee]))
+
+
+def _for_class(got: PromiseFigures) -> str:
+    what = "missed" if got.kind == "max_miss" else "wrong"
+    rate = percent(got.errors / max(got.images, 1))
+    return f"  {what:<12} {got.label}: {rate} ({got.errors:,} of {got.images:,})"
 
 
 def _worst_class(classes: Mapping[str, ClassFigures]) -> str:
@@ -215,7 +259,7 @@ def starting_policy(
     except Uncertifiable as error:
         stand_in, path = model.resolve(intent.updated(Intent(reject_rate=0.1))), model.bundle.path
         source, out = shlex.quote(str(path)), shlex.quote(f"{path}-2")
-        target = f"--target-error {100 * (intent.target_error or 0):g}%"
+        target = " ".join(promise.flag for promise in intent.promises)
         more = f"hpnet calibrate {source} NEW_IMAGES --add --out {out} {target}"
         advised = error.advised(f"To add labelled images to those that it has:\n  {more}")
         return stand_in, advised.with_way_out(path)

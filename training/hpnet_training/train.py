@@ -12,6 +12,7 @@ from hpnet.errors import DatasetError, TrainingError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.inference.runtime import Device
 from hpnet.policy.intent import Intent
+from hpnet.policy.promises import check_classes
 from hpnet.policy.records import Evidence
 from hpnet_training import datasets
 from hpnet_training.bundling.budget import Planner
@@ -77,7 +78,7 @@ def train(
     dataset = datasets.load(
         data,
         seed=config.seed,
-        target_error=config.policy.target_error,
+        promises=config.policy.promises,
         previous=Bundle.open(keep_splits_of).provenance if keep_splits_of else None,
         reviewed=reviewed,
         learn_classes=not config.wraps,
@@ -86,7 +87,7 @@ def train(
     _announce(dataset, config)
     work = out.absolute().with_name(f".{out.absolute().name}.work")
     run = Run.start(work / _checkpoint_key(dataset, config), device, config.seed)
-    planner = Planner(config, len(dataset.calibration))
+    planner = Planner(config, len(dataset.calibration), dataset.classes)
     trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, planner, run)
 
     manifest, graphs = assemble(trained, planner)
@@ -115,6 +116,8 @@ def _announce(dataset: Dataset, config: Config) -> None:
             "There are too few distinct images to hold some out for validation and calibration. "
             "Add more: a few hundred is a start."
         )
+    if not config.wraps:
+        check_classes(config.policy.promises, dataset.classes)
     if not config.wraps and (unknown := set(config.always_review) - set(dataset.classes)):
         raise TrainingError(f"--always-review names no class of the data: {min(unknown)!r}.")
 

@@ -123,6 +123,8 @@ class Bundle:
             validation=Records(**self.arrays(records_file(precision, "validation"))),
             calibration=Records(**self.arrays(records_file(precision, "calibration"))),
             draw=resampled_draws if self.manifest.format == 1 else smooth_draws,
+            classes=self.manifest.classes,
+            delta=self.manifest.delta,
         )
 
     @cached_property

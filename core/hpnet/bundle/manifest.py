@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from hpnet.certificate import DELTA
 from hpnet.images.preprocess import Levels, Preprocess
 from hpnet.policy.intent import Intent
 
@@ -47,6 +48,8 @@ class Manifest(BaseModel):
     """From most to least preferred. A device skips those that it doesn't serve."""
     always_review: tuple[str, ...] = ()
     policy: Intent
+    delta: float = Field(default=DELTA, gt=0, le=DELTA)
+    """The chance of a false certificate. It is less where several bundles share the 5%."""
     training: dict[str, JsonValue] = {}
     checksums: dict[str, str] = {}
 

@@ -25,6 +25,8 @@ class Decision:
 
     def answer(self, model: str, policy: Policy, policy_version: int = 0) -> Answer:
         accepted = self.reason is None
+        # Before a classifier has answered, only the most lenient threshold can reject.
+        threshold = policy.threshold_for(self.guesses[0].label) if self.route else policy.threshold
         return Answer(
             id=ssl.RAND_bytes(16).hex(),  # os.urandom would give up the GIL
             status="accepted" if accepted else "rejected",
@@ -32,7 +34,7 @@ class Decision:
             confidence=self.guesses[0].confidence if accepted else None,
             top=self.guesses if accepted else [],
             hardness=self.hardness,
-            threshold=policy.threshold,
+            threshold=threshold,
             reason=self.reason,
             route=self.route if accepted else None,
             review=None if accepted else "not_queued",

@@ -106,10 +106,10 @@ class Networks:
                 name, chances = self.manifest.routes[route].name, said["probabilities"]
                 listed = self._always_review[answers]
                 reasons = ["always_review" if each else "uncertain" for each in listed]
-            rejected = rejects(hardness, policy.threshold)
             for i, (row, guesses) in enumerate(zip(rows.tolist(), self._top(chances), strict=True)):
-                reason = reasons[i] if rejected[i] else None
-                decisions[row] = Decision(float(hardness[i]), reason, name, guesses)
+                score = float(hardness[i])
+                rejected = route < 0 or score > policy.threshold_for(guesses[0].label)
+                decisions[row] = Decision(score, reasons[i] if rejected else None, name, guesses)
         return [decisions[row] for row in range(len(images))]
 
     def outputs(self, images: Sequence[Views]) -> list[Tensors]:

@@ -1,10 +1,12 @@
 """What certifying a target will probably give, judged from validation images alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from hpnet import certificate
-from hpnet.arrays import Bools, Floats
+from hpnet.arrays import Floats
 
 _QUANTILES = (0.025, 0.5, 0.975)
 
@@ -20,9 +22,8 @@ class Forecast(BaseModel):
 
 def forecast(
     hardness: Floats,
-    wrong: Bools,
+    risks: Sequence[certificate.Risk],
     size: int,
-    target_error: float,
     draw: certificate.Draw = certificate.smooth_draws,
 ) -> tuple[float | None, Forecast]:
     """The median threshold for `size` calibration images, or None if most rehearsals fail.
@@ -31,9 +32,9 @@ def forecast(
     start that is best for it, which keeps that order where the plan's choice of start would not.
     """
     thresholds = certificate.grid(hardness)
-    accepted, _ = certificate.tally(hardness, wrong, thresholds)
-    reached = certificate.rehearse(draw(hardness, wrong, thresholds, size), target_error)
+    reached = certificate.rehearse(hardness, risks, thresholds, size, draw)
     worst, median, best = np.quantile(reached, _QUANTILES, axis=0, method="lower").max(axis=1)
-    rejected = 1 - np.append(accepted, 0) / len(hardness)  # a failure's -1 finds the 0
+    # A failure's -1 finds the 0.
+    rejected = 1 - np.append(certificate.coverages(hardness, thresholds), 0)
     threshold = float(thresholds[median]) if median >= 0 else None
     return threshold, Forecast(reject_rate_low=rejected[best], reject_rate_high=rejected[worst])

@@ -7,7 +7,24 @@ from typing import Self
 import numpy as np
 
 from hpnet.arrays import Bools, Floats, Ints
-from hpnet.certificate import Draw, smooth_draws
+from hpnet.certificate import DELTA, Draw, smooth_draws
+
+
+@dataclass(frozen=True)
+class Answered:
+    """Labelled images, each with the answer and the final hardness of its route."""
+
+    labels: Ints
+    answers: Ints
+    hardness: Floats
+
+    @property
+    def wrong(self) -> Bools:
+        wrong: Bools = self.answers != self.labels
+        return wrong
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(self.labels[rows], self.answers[rows], self.hardness[rows])
 
 
 @dataclass(frozen=True)
@@ -43,10 +60,14 @@ class Records:
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
+    def answered(self, routes: Ints) -> Answered:
+        rows = np.arange(len(self))
+        return Answered(self.labels, self.answers[rows, routes], self.hardness[rows, routes])
+
     def along(self, routes: Ints) -> tuple[Floats, Bools]:
         """Each image's final hardness on its route, and whether the answer there is wrong."""
-        rows = np.arange(len(self))
-        return self.hardness[rows, routes], self.answers[rows, routes] != self.labels
+        answered = self.answered(routes)
+        return answered.hardness, answered.wrong
 
 
 @dataclass(frozen=True)
@@ -58,3 +79,7 @@ class Evidence:
     calibration: Records
     """For the certificate, and nothing else."""
     draw: Draw = smooth_draws
+    classes: tuple[str, ...] = ()
+    """What the labels and answers number. Only a promise for one class needs them."""
+    delta: float = DELTA
+    """The chance of a false certificate that the calibration records may spend."""

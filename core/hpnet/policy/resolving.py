@@ -1,18 +1,19 @@
-"""From an intent to the threshold and price that carry it out."""
+"""From an intent to the thresholds and price that carry it out."""
 
 from collections.abc import Sequence
-from decimal import ROUND_CEILING, Context
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from hpnet import certificate
 from hpnet.arrays import Bools, Floats
-from hpnet.certificate import DEPENDABLE, ROUND_TARGETS
+from hpnet.certificate import BELOW_ONE, DEPENDABLE, ROUND_TARGETS
 from hpnet.errors import Uncertifiable
 from hpnet.policy.forecast import Forecast, forecast
 from hpnet.policy.intent import DEFAULT, Intent
-from hpnet.policy.records import Evidence
+from hpnet.policy.promises import Promise, check_classes, percent
+from hpnet.policy.ranking import Ranking
+from hpnet.policy.records import Answered, Evidence
 from hpnet.policy.routing import choose, mean_cost, price_for
 
 
@@ -23,11 +24,14 @@ class Policy(BaseModel):
 
     intent: Intent = Field(description="The goal and the budget that were asked for.")
     threshold: float = Field(description="Images with a greater hardness are rejected.")
+    thresholds: dict[str, float] = Field(
+        {}, description="By answer, under promises for a class. `threshold` is then the greatest."
+    )
     price: float = Field(
         description="What the chooser charges for a unit of cost, to keep the budget."
     )
     certified: bool = Field(
-        description="Whether a target error is guaranteed. In a preview: whether it probably will."
+        description="Whether the promises are guaranteed. In a preview: whether that is likely."
     )
     error_bound: float | None = Field(
         description="On the error among accepted images, with 95% confidence. Not in previews."
@@ -37,15 +41,33 @@ class Policy(BaseModel):
     expected_cost: float = Field(description="Mean classifier cost, where the costliest is 1.")
 
     @property
+    def promises(self) -> list[Promise]:
+        """Those that were certified, or else the bound that a plain goal has earned."""
+        if self.certified:
+            return self.intent.promises
+        bound = self.error_bound
+        return [] if bound is None or bound >= 1 else [Promise("target_error", "", bound)]
+
+    @property
     def guarantee(self) -> str:
-        if self.error_bound is None or self.error_bound >= 1:
+        if not self.promises:
             return "No bound on the error holds at this threshold."
-        # Rounded down, the sentence would promise more than was shown.
-        bound = float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(str(self.error_bound)))
-        return (
-            f"With 95% confidence, at most {percent(bound)} of the accepted images are wrong, "
-            "on traffic like the calibration set."
-        )
+        promises = ", and ".join(map(str, self.promises))
+        return f"With 95% confidence, {promises}, on traffic like the calibration set."
+
+    @property
+    def limits(self) -> str:
+        if not self.thresholds:
+            return f"threshold {self.threshold:.8g}"
+        low = min(self.thresholds.values())
+        return f"a threshold for each answer, from {low:.3g} to {self.threshold:.3g}"
+
+    def threshold_for(self, answer: str) -> float:
+        return self.thresholds.get(answer, self.threshold)
+
+    def accepts(self, answered: Answered, classes: Sequence[str]) -> Bools:
+        thresholds = np.array([self.threshold_for(name) for name in classes])
+        return ~rejects(answered.hardness, thresholds[answered.answers])
 
 
 class TargetPreview(Policy):
@@ -58,49 +80,57 @@ class CurvePoint(BaseModel):
     error: float = Field(description="The share of those that is wrong.")
 
 
-def percent(rate: float) -> str:
-    return f"{100 * rate:.3g}%"
-
-
 class Routed:
-    """The validation records as an intent's budget routes them."""
+    """The validation records as an intent's budget routes them, and its promises rank them."""
 
     def __init__(self, intent: Intent, evidence: Evidence, costs: Sequence[float]) -> None:
+        check_classes(intent.promises, evidence.classes)
         self.intent, validation = DEFAULT.updated(intent), evidence.validation
-        self.size, self.draw = len(evidence.calibration), evidence.draw
+        self.size, self.draw, self.delta = len(evidence.calibration), evidence.draw, evidence.delta
         self.price = price_for(intent.allowed_cost, validation.shortfall, costs)
-        routes = choose(validation.shortfall, costs, self.price)
         self.cost = mean_cost(validation.shortfall, costs, self.price)
-        self.hardness, self.wrong = validation.along(routes)
+        self.answered = answered = validation.answered(
+            choose(validation.shortfall, costs, self.price)
+        )
+        self.ranking = Ranking.fit(intent.promises, answered, evidence.classes, self.size)
+        self.scores = self.ranking.scores(answered)
+        self.risks = self.ranking.risks(answered, self.delta)
 
-    def plan(self, target_error: float, size: int | None = None) -> certificate.Plan:
-        size = size or self.size
-        return certificate.plan(self.hardness, self.wrong, size, target_error, self.draw)
+    def plan(self, size: int | None = None) -> certificate.Plan:
+        return certificate.plan(self.scores, self.risks, size or self.size, self.draw)
+
+    def certify(self, held: Answered) -> float | None:
+        if not self.risks:
+            return BELOW_ONE
+        scores, risks = self.ranking.scores(held), self.ranking.risks(held, self.delta)
+        return certificate.certify(scores, risks, self.plan().sequence)
 
     def plain_threshold(self) -> float:
         if self.intent.reject_rate is None:
             assert self.intent.threshold is not None
             return self.intent.threshold
         share = np.array([1 - self.intent.reject_rate])
-        return float(certificate.threshold_accepting(self.hardness, share)[0])
+        return float(certificate.threshold_accepting(self.scores, share)[0])
 
-    def policy(self, threshold: float, certified: bool, error_bound: float | None) -> Policy:
-        accepted, errors = _count(self.hardness, self.wrong, threshold)
+    def policy(self, cut: float, certified: bool, error_bound: float | None) -> Policy:
+        accepted, errors = _count(self.scores, self.answered.wrong, cut)
+        thresholds = self.ranking.thresholds(cut)
         return Policy(
             intent=self.intent,
-            threshold=threshold,
+            threshold=max(thresholds.values(), default=cut),
+            thresholds=thresholds,
             price=self.price,
             certified=certified,
             error_bound=error_bound,
-            expected_reject_rate=1 - accepted / len(self.hardness),
+            expected_reject_rate=1 - accepted / len(self.scores),
             expected_error=errors / accepted if accepted else None,
             expected_cost=self.cost,
         )
 
 
-def rejects(hardness: Floats, threshold: float) -> Bools:
+def rejects(hardness: Floats, threshold: float | Floats) -> Bools:
     """The one rule. In float64, as a reader of the answer's two numbers would compare them."""
-    return hardness > np.float64(threshold)
+    return hardness > np.asarray(threshold, np.float64)
 
 
 def _count(hardness: Floats, wrong: Bools, threshold: float) -> tuple[int, int]:
@@ -109,64 +139,95 @@ def _count(hardness: Floats, wrong: Bools, threshold: float) -> tuple[int, int]:
 
 
 def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
-    """The policy to serve. Raises `Uncertifiable` rather than loosen a target."""
+    """The policy to serve. Raises `Uncertifiable` rather than loosen a promise."""
     routed = Routed(intent, evidence, costs)
-    held = evidence.calibration
-    hardness, wrong = held.along(choose(held.shortfall, costs, routed.price))
-    if (target := intent.target_error) is None:
+    held = evidence.calibration.answered(
+        choose(evidence.calibration.shortfall, costs, routed.price)
+    )
+    if not intent.promises:
         threshold = routed.plain_threshold()
-        accepted, errors = _count(hardness, wrong, threshold)
-        return routed.policy(threshold, False, certificate.upper_bound(errors, accepted))
+        accepted, errors = _count(held.hardness, held.wrong, threshold)
+        return routed.policy(
+            threshold, False, certificate.upper_bound(errors, accepted, routed.delta)
+        )
+    if (cut := routed.certify(held)) is not None:
+        return routed.policy(cut, True, intent.target_error)
 
-    def certify(target: float) -> float | None:
-        return certificate.certify(hardness, wrong, routed.plan(target).sequence, target)
-
-    if (certified := certify(target)) is not None:
-        return routed.policy(certified, True, target)
+    failed = _failed(routed, held)
+    if failed.label:
+        raise Uncertifiable(_class_refusal(routed, failed, held), None)
     # One suggestion is picked on validation images. Checking that one costs no confidence.
-    looser = (t for t in ROUND_TARGETS if t > target and routed.plan(t).chance >= DEPENDABLE)
-    if (reachable := next(looser, None)) and certify(reachable) is None:
-        reachable = None
-    raise _refusal(routed, target, reachable)
+    targets = (Intent(target_error=target) for target in ROUND_TARGETS if target > failed.rate)
+    looser = (Routed(intent.updated(target), evidence, costs) for target in targets)
+    likely = next((each for each in looser if each.plan().chance >= DEPENDABLE), None)
+    reachable = likely.intent.target_error if likely and likely.certify(held) is not None else None
+    raise Uncertifiable(_target_refusal(routed, failed.rate, reachable), reachable)
 
 
 def preview(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
     """What `resolve` is likely to give. Browsing costs no confidence: it reads only validation."""
     routed = Routed(intent, evidence, costs)
-    if intent.target_error is None:
+    if not intent.promises:
         return routed.policy(routed.plain_threshold(), False, None)
-    threshold, spread = forecast(
-        routed.hardness, routed.wrong, routed.size, intent.target_error, routed.draw
-    )
-    likely = routed.policy(threshold or 0, threshold is not None, None)
-    return TargetPreview(**dict(likely), forecast=spread)
+    if not routed.risks:
+        return routed.policy(BELOW_ONE, True, None)
+    cut, spread = forecast(routed.scores, routed.risks, routed.size, routed.draw)
+    return TargetPreview(**dict(routed.policy(cut or 0, cut is not None, None)), forecast=spread)
 
 
 def curve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> list[CurvePoint]:
     """Risk against coverage on the validation images, at the intent's budget."""
-    routed = Routed(intent, evidence, costs)
-    thresholds = certificate.grid(routed.hardness)
-    tally = certificate.tally(routed.hardness, routed.wrong, thresholds)
+    answered = Routed(Intent(budget=intent.budget), evidence, costs).answered
+    thresholds = certificate.grid(answered.hardness)
+    tally = certificate.tally(answered.hardness, answered.wrong, thresholds)
     return [
-        CurvePoint(threshold=t, coverage=accepted / len(routed.hardness), error=errors / accepted)
+        CurvePoint(threshold=t, coverage=accepted / len(answered.labels), error=errors / accepted)
         for t, accepted, errors in zip(thresholds, *tally, strict=True)
         if accepted
     ]
 
 
-def _refusal(routed: Routed, target: float, reachable: float | None) -> Uncertifiable:
+def _failed(routed: Routed, held: Answered) -> Promise:
+    """The promise that is furthest from passing, at the best threshold for it."""
+    ranking, sequence = routed.ranking, routed.plan().sequence
+    excess = []
+    for risk in ranking.risks(held):
+        images, errors = risk.tally(ranking.scores(held), sequence)
+        bounds = np.array(list(map(certificate.upper_bound, errors, images))) / risk.rate
+        excess.append((bounds[0] > 1, bounds.min()))
+    return ranking.promises[excess.index(max(excess))]
+
+
+def _size_needed(routed: Routed, wanted: float) -> tuple[int, bool]:
+    """How many calibration images to ask for, and whether rehearsals certify with that many."""
     # Never fewer than a data set's notes ask for, nor so few more that luck would decide again.
-    fewest = max(certificate.images_wanted(target), 1.5 * routed.size)
+    fewest = max(wanted, 1.5 * routed.size)
     sizes = [int(float(f"{fewest * factor:.2g}")) for factor in (1, 1.5, 2, 3, 5, 10, 20)]
-    enough = next((n for n in sizes if routed.plan(target, n).chance >= DEPENDABLE), None)
-    total = enough or sizes[0]
+    enough = next((n for n in sizes if routed.plan(n).chance >= DEPENDABLE), None)
+    return enough or sizes[0], enough is not None
+
+
+def _target_refusal(routed: Routed, target: float, reachable: float | None) -> str:
+    total, enough = _size_needed(routed, wanted := certificate.images_wanted(target))
     need = f"about {total - routed.size:,} more calibration images, {total:,} in all"
     if not enough:  # the validation images are too few to tell, or too often wrong
-        short = routed.size < certificate.images_wanted(target)
-        need = f"{need}, and maybe a better model" if short else "a better model"
+        need = f"{need}, and maybe a better model" if routed.size < wanted else "a better model"
+    others = " beside the promises for classes" if len(routed.risks) > 1 else ""
     reach = f" {percent(reachable)} can be certified." if reachable else ""
-    return Uncertifiable(
-        f"A target error of {percent(target)} can't be certified on {routed.size:,} calibration "
-        f"images: it needs {need}.{reach}",
-        reachable,
+    return (
+        f"A target error of {percent(target)} can't be certified{others} on {routed.size:,} "
+        f"calibration images: it needs {need}.{reach}"
+    )
+
+
+def _class_refusal(routed: Routed, promise: Promise, held: Answered) -> str:
+    have = len(held.labels[promise.risk(held, routed.ranking.classes).among])
+    share, least = max(have, 1) / max(routed.size, 1), certificate.images_needed(promise.rate)
+    total, enough = _size_needed(routed, 2 * least / share)
+    which = "of" if promise.kind == "max_miss" else "that are answered"
+    return (
+        f"The promise that {promise} can't be certified on {have:,} calibration images {which} "
+        f'"{promise.label}". It needs {least:,} even if none is an error. Add a random sample of '
+        f"about {total - routed.size:,} images of all classes, to have about {total * share:,.0f}"
+        f"{'' if enough else '. It may need a better model too'}."
     )

@@ -6,6 +6,7 @@ import pytest
 
 from dataset_files import fill, labels_of, noted, photo, save, split_of
 from hpnet.errors import DatasetError
+from hpnet.policy.intent import Intent
 from hpnet_training.datasets import load
 
 
@@ -25,7 +26,7 @@ def test_class_folders_are_read_with_their_sizes(tmp_path):
 def test_the_users_splits_are_respected(tmp_path, names):
     for i, name in enumerate(names):
         fill(tmp_path / name, range(20 * i, 20 * i + 20))
-    data = load(tmp_path, target_error=0.01)
+    data = load(tmp_path, promises=Intent(target_error=0.01).promises)
     places = [data.train + data.validation, data.calibration, data.test]
     for name, samples in zip(names, places, strict=True):
         assert [sample.name.split("/")[0] for sample in samples] == [name] * 20

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from dataset_files import fill, icon, learnt, names, noted, photo, rows, save, save_idx, split_of
 from hpnet.certificate import images_wanted
+from hpnet.policy.intent import Intent
 from hpnet.policy.placeholders import UNKNOWN
 from hpnet_training.datasets import held_out, load
 from hpnet_training.datasets.splits import calibration_share, validation_share
@@ -18,7 +19,10 @@ LEARNT = {"train", "validation"}
     ("size", "target", "calibration"), [(2770, 0.02, 1000), (8000, 0.01, 2000), (1000, None, 400)]
 )
 def test_split_sizes(tmp_path, size, target, calibration):
-    data = load(save_idx(tmp_path, "train", rows(size), np.arange(size) % 5), target_error=target)
+    data = load(
+        save_idx(tmp_path, "train", rows(size), np.arange(size) % 5),
+        promises=Intent(target_error=target).promises,
+    )
     assert len(data.calibration) == pytest.approx(calibration, rel=0.1)
     assert len(data.validation) == pytest.approx(0.15 * size, rel=0.2)
     assert (len(split_of(data)), data.test, data.notes) == (size, [], [])
@@ -29,7 +33,11 @@ def test_split_sizes(tmp_path, size, target, calibration):
 @settings(derandomize=True, deadline=None)
 @given(st.integers(1, 10**6), st.integers(1, 10**4), st.none() | st.floats(1e-4, 0.5))
 def test_shares_never_grow(size, added, target):
-    assert calibration_share(size + added, target) <= calibration_share(size, target) + 1e-12
+    promises = Intent(target_error=target, max_miss={"rare": 0.5}).promises
+    before = Counter(rare=1 + size // 50, usual=size)
+    for grown in (Counter(rare=added), Counter(usual=added)):
+        share = calibration_share(before + grown, promises)
+        assert share <= calibration_share(before, promises) + 1e-12
     assert validation_share(size + added) <= validation_share(size)
 
 
@@ -42,7 +50,7 @@ def test_a_dozen_images_fill_every_split(tmp_path):
     fill(tmp_path, range(11), "abcd")
     save(tmp_path / "rare/only.png", icon(99), "PNG")
     for seed in range(30):
-        data = load(tmp_path, seed=seed, target_error=0.05)
+        data = load(tmp_path, seed=seed, promises=Intent(target_error=0.05).promises)
         assert {sample.label for sample in data.train} == set(data.classes)
         assert data.validation and data.calibration
     assert noted(data, "Only one image", "rare")
@@ -124,5 +132,11 @@ def test_labels_that_name_no_class_calibrate_and_never_train(tmp_path):
 
 
 def test_the_note_on_too_few_images_quotes_the_certificate(tmp_path):
-    data = load(fill(tmp_path, range(20)), target_error=0.05)
+    data = load(fill(tmp_path, range(20)), promises=Intent(target_error=0.05).promises)
     assert noted(data, f"typically {images_wanted(0.05)} or more", "1,000 distinct images")
+
+
+def test_a_rare_class_raises_the_calibration_share_of_every_class():
+    sizes, promises = Counter(rare=2000, usual=98_000), Intent(max_miss={"rare": 0.05}).promises
+    assert calibration_share(sizes, []) == 0.1
+    assert calibration_share(sizes, promises) * sizes["rare"] == images_wanted(0.05)

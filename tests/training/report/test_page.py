@@ -18,8 +18,8 @@ from dataset_files import save
 from hpnet.errors import HpnetError
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
+from hpnet.policy.promises import percent
 from hpnet.policy.records import Records
-from hpnet.policy.resolving import percent
 from hpnet_training.bundling.records import record_samples
 from hpnet_training.datasets.samples import Files, Sample, Skipped
 from hpnet_training.evaluate import Evaluation, evaluate

@@ -1,7 +1,7 @@
 """What a model can be expected to certify, and the smallest budget that costs little of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from hpnet.arrays import Bools, Floats
-from hpnet.certificate import BELOW_ONE, DELTA, ROUND_TARGETS
+from hpnet.certificate import BELOW_ONE, DELTA, ROUND_TARGETS, Risk
 from hpnet.policy.intent import DEFAULT
-from hpnet.policy.records import Records
+from hpnet.policy.promises import Promise
+from hpnet.policy.ranking import Ranking, blame
+from hpnet.policy.records import Answered, Records
 from hpnet.policy.routing import choose, price_for
 from hpnet_training.config import Config
 from hpnet_training.figures import aurc
@@ -25,16 +27,21 @@ THOROUGH_LOST, THOROUGH_BUDGET = 0.002, 0.35
 _BUDGETS = np.arange(99, 0, -1) / 100
 
 
-def expected_coverage(hardness: Floats, errors: NDArray[Any], size: int, target: float) -> float:
+def expected_coverage(scores: Floats, risks: Sequence[Risk], size: int) -> float:
     """The largest share at which `size` calibration images, with these errors, would just pass.
 
     Unlike a rehearsal it draws nothing at random, so it can tell close models apart.
     """
-    order = np.argsort(hardness, kind="stable")[: (hardness <= BELOW_ONE).sum()]
-    accepted = np.arange(1, len(order) + 1)
-    shares = accepted / len(hardness)
-    allowed = target + ndtri(DELTA) * np.sqrt(target * (1 - target) / (shares * size))
-    return float(shares[errors[order].cumsum() / accepted <= allowed].max(initial=0))
+    order = np.argsort(scores, kind="stable")[: (scores <= BELOW_ONE).sum()]
+    passing = np.ones(len(order), bool)
+    for risk in risks:
+        among = np.zeros(len(scores))
+        among[risk.among] = 1
+        images = among.sum() if risk.with_rejected else among[order].cumsum()
+        spread = np.sqrt(risk.rate * (1 - risk.rate) * images * len(scores) / size)
+        allowed = risk.rate * images + ndtri(DELTA) * spread
+        passing &= (images > 0) & (risk.wrong[order].cumsum() <= allowed)
+    return float((np.flatnonzero(passing) + 1).max(initial=0) / len(scores))
 
 
 @dataclass(frozen=True)
@@ -43,43 +50,55 @@ class Planner:
 
     config: Config
     size: int
+    classes: Sequence[str] = ()
 
-    def target(self, records: Records) -> float | None:
-        """The user's, or else the strictest round one that answers as much as the goal asks."""
+    def promises(self, records: Records) -> list[Promise]:
+        """The user's, or else the strictest round target that answers as much as the goal asks."""
         intent = DEFAULT.updated(self.config.policy)
-        if intent.target_error:
-            return intent.target_error
+        if intent.promises:
+            return intent.promises
         hardness, wrong = records.along(np.full(len(records), -1))
         share = min(1 - (intent.reject_rate or 0), np.mean(hardness <= BELOW_ONE))
-        coverages = ((t, expected_coverage(hardness, wrong, self.size, t)) for t in ROUND_TARGETS)
-        return next((target for target, coverage in coverages if coverage >= share), None)
+        for target in ROUND_TARGETS:
+            if expected_coverage(hardness, [Risk(target, wrong)], self.size) >= share:
+                return [Promise("target_error", "", target)]
+        return []
 
-    def routed(
-        self, records: Records, costs: Sequence[float], budget: float
-    ) -> tuple[Floats, Bools]:
+    def routed(self, records: Records, costs: Sequence[float], budget: float) -> Answered:
         price = price_for(max(budget, costs[0]), records.shortfall, costs)
-        return records.along(choose(records.shortfall, costs, price))
+        return records.answered(choose(records.shortfall, costs, price))
+
+    def ranking(self, answered: Answered, promises: Sequence[Promise]) -> Ranking:
+        return Ranking.fit(promises, answered, self.classes, self.size)
 
     def worth(
-        self, records: Records, costs: Sequence[float], budget: float, target: float | None
+        self, records: Records, costs: Sequence[float], budget: float, promises: Sequence[Promise]
     ) -> tuple[float, float]:
         """The coverage and the AURC to expect at a budget."""
-        hardness, wrong = self.routed(records, costs, budget)
-        # Hardness estimates the chance of an error. Half of it and half of what happened vary far
-        # less from seed to seed than the few errors alone.
-        errors = np.where(hardness <= BELOW_ONE, (hardness + wrong) / 2, wrong)
-        coverage = expected_coverage(hardness, errors, self.size, target) if target else 0
-        return coverage, aurc(hardness, errors)
+        answered = self.routed(records, costs, budget)
+        hardness, ranking = answered.hardness, self.ranking(answered, promises)
+
+        def smooth(wrong: Bools, share: NDArray[Any] | float) -> NDArray[Any]:
+            # Hardness estimates the chance of an error. Half of it and half of what happened vary
+            # far less from seed to seed than the few errors alone.
+            return np.where(hardness <= BELOW_ONE, (share * hardness + wrong) / 2, wrong)
+
+        risks = []
+        for promise, risk in zip(ranking.promises, ranking.risks(answered), strict=True):
+            share = blame(promise, answered, self.classes)[answered.answers] if promise.label else 1
+            risks.append(replace(risk, wrong=smooth(risk.wrong, share)))
+        coverage = expected_coverage(ranking.scores(answered), risks, self.size) if promises else 0
+        return coverage, aurc(hardness, smooth(answered.wrong, 1))
 
     def budget(self, records: Records, costs: Sequence[float]) -> float:
         """The user's, or else the smallest that loses little against always using the costliest."""
-        config, target = self.config, self.target(records)
+        config, promises = self.config, self.promises(records)
         if config.policy.budget is not None or config.wraps:
             return config.policy.allowed_cost
         chosen, lost = (THOROUGH_BUDGET, THOROUGH_LOST) if config.thorough else (1.0, MOST_LOST)
-        best, least = self.worth(records, costs, chosen, target)
+        best, least = self.worth(records, costs, chosen, promises)
         for budget in _BUDGETS[(costs[0] <= _BUDGETS) & (chosen > _BUDGETS)].tolist():
-            coverage, area = self.worth(records, costs, budget, target)
+            coverage, area = self.worth(records, costs, budget, promises)
             # Where nothing can be certified, there is no telling what routing would cost.
             if not coverage or coverage < best - lost or area > least + AURC_A_POINT * lost:
                 break

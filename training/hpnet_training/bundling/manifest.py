@@ -1,7 +1,7 @@
 """What a recipe hands over, and how that becomes a manifest and its ONNX files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
@@ -63,6 +63,7 @@ def assemble(trained: Trained, planner: Planner) -> tuple[Manifest, dict[str, by
     names = ["hpnet", *_route_names(len(trained.heads) - 1)]
     hpnet, *stages = map(stage, names, trained.backbones, trained.heads)
     costs = costs_of(trained.backbones[1:])
+    planner = replace(planner, classes=trained.classes)
     budget = planner.budget(trained.validation[precisions[0]], costs)
     manifest = Manifest(
         classes=trained.classes,

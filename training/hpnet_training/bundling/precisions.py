@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from hpnet.bundle.manifest import Precision
-from hpnet.policy.records import Records
+from hpnet.policy.records import Answered, Records
 from hpnet_training.bundling.budget import MOST_LOST, Planner, expected_coverage
 from hpnet_training.networks.backbones import NAMES, Backbone, Features, likeness
 from hpnet_training.progress import say
@@ -17,17 +17,17 @@ def coverage_lost(
     lower: Records, exact: Records, costs: Sequence[float], planner: Planner
 ) -> float:
     """The coverage that a lower precision loses on the same images, or 0 if that may be chance."""
-    if (target := planner.target(exact)) is None:
+    if not (promises := planner.promises(exact)):
         return 0
     budget = planner.budget(exact, costs)
     both = [planner.routed(records, costs, budget) for records in (exact, lower)]
     resamples = np.random.default_rng(0).integers(len(exact), size=(_RESAMPLES, len(exact)))
-    kept, got = (
-        np.array(
-            [expected_coverage(h[rows], wrong[rows], planner.size, target) for rows in resamples]
-        )
-        for h, wrong in both
-    )
+    ranking = planner.ranking(both[0], promises)
+
+    def coverage(answered: Answered) -> float:
+        return expected_coverage(ranking.scores(answered), ranking.risks(answered), planner.size)
+
+    kept, got = (np.array([coverage(each[rows]) for rows in resamples]) for each in both)
     return float(np.mean(kept - got)) if np.quantile(kept - got, 0.05) > 0 else 0
 
 

@@ -11,6 +11,7 @@ from hpnet.bundle.provenance import Provenance, Split
 from hpnet.errors import DatasetError
 from hpnet.images.preprocess import Levels
 from hpnet.policy.placeholders import PLACEHOLDERS
+from hpnet.policy.promises import Promise
 from hpnet_training.datasets.contents.levels import about_levels, learn_levels
 from hpnet_training.datasets.contents.scan import select
 from hpnet_training.datasets.notes import (
@@ -65,7 +66,7 @@ def load(
     path: Path,
     *,
     seed: int = 0,
-    target_error: float | None = None,
+    promises: Sequence[Promise] = (),
     previous: Provenance | None = None,
     reviewed: Sequence[Path] = (),
     learn_classes: bool = True,
@@ -78,7 +79,7 @@ def load(
     listing = fair_listing(path)
     own = survey(path, listing, previous, group_by)
     given = own.found.identity.splits
-    splits = assign(own, seed, target_error, learn_classes)
+    splits = assign(own, seed, promises, learn_classes)
     kept = usable(given, splits, own.families)
     rows = [np.flatnonzero(kept & (splits == split)) for split in Split]
     candidates = rows[Split.CALIBRATION]
@@ -108,7 +109,9 @@ def load(
         *_about_largest_family(own),
         *about_levels(levels),
         *(about_classes(classes, labelled, named) if learn_classes else ()),
-        *about_calibration(len(calibration), target_error, Split.CALIBRATION in given),
+        *about_calibration(
+            [each.label for each in calibration], promises, Split.CALIBRATION in given
+        ),
     ]
     # Reviewed images that were left out stay off the record, where they could link two splits.
     used = np.concatenate(rows)

@@ -5,7 +5,8 @@ next validate, and the rest train. Neither border rises as a data set grows, so 
 been trained on never comes to calibrate.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from hpnet.bundle.provenance import Split
 from hpnet.certificate import images_needed, images_wanted
 from hpnet.policy.placeholders import PLACEHOLDERS
+from hpnet.policy.promises import Promise
 from hpnet_training.datasets.contents.scan import UNSPLIT
 from hpnet_training.datasets.notes import count
 from hpnet_training.datasets.relations.duplicates import Ids, firsts, touching
@@ -22,10 +24,12 @@ _USUAL_CALIBRATION = 1000
 _MOST_CALIBRATING = 0.4
 
 
-def calibration_share(families: int, target_error: float | None) -> float:
-    for_target = images_wanted(target_error) if target_error else 0
-    wanted = max(_USUAL_CALIBRATION, for_target, min(families / 10, 10_000))
-    return min(_MOST_CALIBRATING, wanted / families)
+def calibration_share(labels: Counter[str], promises: Sequence[Promise]) -> float:
+    """`labels` counts the families. A rare class raises the share of all, so it stays fair."""
+    families = labels.total()
+    usual = max(_USUAL_CALIBRATION, min(families / 10, 10_000)) / families
+    wanted = (images_wanted(p.rate) / (labels[p.label] or families) for p in promises)
+    return min(_MOST_CALIBRATING, max([usual, *wanted]))
 
 
 def validation_share(families: int) -> float:
@@ -33,7 +37,7 @@ def validation_share(families: int) -> float:
 
 
 def assign(
-    own: Survey, seed: int, target_error: float | None, learn_classes: bool
+    own: Survey, seed: int, promises: Sequence[Promise], learn_classes: bool
 ) -> NDArray[np.uint8]:
     """The split of each image's family."""
     found, earlier, given = own.found, own.earlier, own.found.identity.splits
@@ -62,12 +66,14 @@ def assign(
     oldest = pool[firsts(families[pool], found.ages[pool])]
     free = oldest[splits[families[oldest]] == UNSPLIT]
     # Families that val/ or test/ has claimed still count, or a new claim would raise the shares.
-    size = len(np.unique(families[~_set_aside(given)]))
+    counted = np.flatnonzero(~_set_aside(given))
+    counted = counted[firsts(families[counted], found.ages[counted])]
+    size, sizes = len(counted), Counter(found.samples[i].label for i in counted)
     groups, digests = found.identity.groups[free], found.identity.digests[free]
     drawn = draws(np.where(groups != 0, groups, digests), seed)
     ranked, drawn = families[free[np.argsort(drawn)]], np.sort(drawn)
 
-    share = 0.0 if (given == Split.CALIBRATION).any() else calibration_share(size, target_error)
+    share = 0.0 if (given == Split.CALIBRATION).any() else calibration_share(sizes, promises)
     calibrating, held = np.searchsorted(drawn, [share, share + validation_share(size)]).tolist()
     if not (splits == Split.CALIBRATION).any():
         calibrating = max(calibrating, 1)
@@ -90,30 +96,36 @@ def usable(given: NDArray[np.uint8], splits: NDArray[np.uint8], families: Ids) -
     return np.asarray((given == splits) | free_to_move)
 
 
-def about_calibration(images: int, target_error: float | None, from_val: bool) -> Iterator[str]:
-    wanted = images_wanted(target_error) if target_error else _USUAL_CALIBRATION
-    remedy = (
-        "Add images to the val split, or merge it into train so that a larger share is drawn."
-        if from_val
-        else f"A data set of {round(wanted / _MOST_CALIBRATING):,} distinct images gives that many."
-    )
-    if not target_error:
-        if not images:
-            yield f"No image is left to calibrate on. About {wanted:,} are needed. {remedy}"
-        return
-    needed = images_needed(target_error)
-    have = f"{count(images, 'calibration image')}"
-    target = f"a target error of {100 * target_error:g}%"
-    if images < needed:
-        yield (
-            f"Too few images: {have} can't certify {target}. That needs {needed:,} even if all "
-            f"are accepted and none is wrong, and typically {wanted:,} or more. {remedy}"
-        )
-    elif images < min(0.8 * wanted, 5 * needed):
-        yield (
-            f"With {have}, only a strong model certifies {target} at a high coverage. It needs "
-            f"{needed:,} at the least, and typically {wanted:,} or more. {remedy}"
-        )
+def about_calibration(
+    labels: Sequence[str], promises: Sequence[Promise], from_val: bool
+) -> Iterator[str]:
+    """`labels` are those of the calibration images."""
+
+    def remedy(wanted: int, of: str = "") -> str:
+        if from_val:
+            return "Add images to the val split, or merge it into train so that more are drawn."
+        images = round(wanted / _MOST_CALIBRATING)
+        return f"A data set of {images:,} distinct images{of} gives that many."
+
+    if not promises and not labels:
+        wanted = _USUAL_CALIBRATION
+        yield f"No image is left to calibrate on. About {wanted:,} are needed. {remedy(wanted)}"
+    for _, label, rate in promises:
+        needed, wanted = images_needed(rate), images_wanted(rate)
+        images, of = (labels.count(label), f' of "{label}"') if label else (len(labels), "")
+        have = count(images, "calibration image") + of
+        target = f"{'a rate' if label else 'a target error'} of {100 * rate:g}%"
+        advice = f"and typically {wanted:,} or more. {remedy(wanted, of)}"
+        if images < needed:
+            yield (
+                f"Too few images: {have} can't certify {target}. That needs {needed:,} even if all "
+                f"are accepted and none is wrong, {advice}"
+            )
+        elif images < min(0.8 * wanted, 5 * needed):
+            yield (
+                f"With {have}, only a strong model certifies {target} at a high coverage. It needs "
+                f"{needed:,} at the least, {advice}"
+            )
 
 
 def _set_aside(given: NDArray[np.uint8]) -> NDArray[np.bool_]:

@@ -5,9 +5,11 @@ always right about its own training images. docs/training.md gives the reasons f
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from hpnet.policy.promises import check_classes
 from hpnet_training.bundling.budget import MOST_LOST, Planner
 from hpnet_training.bundling.manifest import Trained, costs_of, precisions_of
 from hpnet_training.bundling.precisions import vetted
@@ -28,6 +30,8 @@ def train(dataset: Dataset, planner: Planner, run: Run) -> Trained:
     config = planner.config
     wrapped = wrap(dataset, config, run) if config.wraps else None
     classes, aliases = (wrapped.classes, wrapped.aliases) if wrapped else (dataset.classes, {})
+    check_classes(config.policy.promises, classes)
+    planner = replace(planner, classes=classes)
     chains = lineup.build(dataset, config, run, wrapped).chains()
     voting = Voting(dataset, classes, aliases, chains, config, run)
 
@@ -53,10 +57,10 @@ def _fastest(chains: Sequence[list[Backbone]], voting: Voting, planner: Planner)
     if len(chains) == 1:
         return chains[0]
     records = [Cascade(held).records(held) for held in map(voting.held_out, chains)]
-    target, coverage, times = planner.target(records[0]), [], []
+    promises, coverage, times = planner.promises(records[0]), [], []
     for chain, own in zip(chains, records, strict=True):
         costs = costs_of([None, *chain[1:]])
-        coverage.append(planner.worth(own, costs, 1, target)[0])
+        coverage.append(planner.worth(own, costs, 1, promises)[0])
         times.append(chain[0].time + planner.budget(own, costs) * chain[-1].time)
     able = np.where(np.array(coverage) >= max(coverage) - MOST_LOST, times, np.inf)
     chosen = int(np.argmax(able <= LEAST_SAVING * able.min()))

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hpnet.policy.resolving import percent
+from hpnet.policy.promises import percent
 
 Numbers = NDArray[np.float64]
 

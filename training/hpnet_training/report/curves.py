@@ -5,7 +5,7 @@ from scipy.special import logit
 
 from hpnet.arrays import Bools, Floats
 from hpnet.certificate import tally
-from hpnet.policy.resolving import percent
+from hpnet.policy.promises import percent
 from hpnet_training.evaluate import Evaluation
 from hpnet_training.figures import max_softmax
 from hpnet_training.report.charts import Axis, Chart, Line, Numbers, Rule

@@ -51,20 +51,19 @@ class Outcomes:
     @classmethod
     def of(cls, evaluation: Evaluation) -> Self:
         records, routes = evaluation.records, evaluation.routes
-        manifest, threshold = evaluation.model.bundle.manifest, evaluation.policy.threshold
-        hardness, wrong = records.along(routes)
-        answers = records.answers[np.arange(len(records)), routes]
+        manifest, policy = evaluation.model.bundle.manifest, evaluation.policy
+        answered = records.answered(routes)
         return cls(
             classes=manifest.classes,
             labels=records.labels,
             routes=routes,
-            answers=answers,
-            hardness=hardness,
-            wrong=wrong,
-            accepted=~rejects(hardness, threshold),
-            stopped=rejects(records.gate, threshold),
+            answers=answered.answers,
+            hardness=answered.hardness,
+            wrong=answered.wrong,
+            accepted=policy.accepts(answered, manifest.classes),
+            stopped=rejects(records.gate, policy.threshold),
             unfamiliar=records.unfamiliar,
-            always_review=np.isin(manifest.classes, manifest.always_review)[answers],
+            always_review=np.isin(manifest.classes, manifest.always_review)[answered.answers],
         )
 
     def fates(self) -> dict[str, "Fate"]:

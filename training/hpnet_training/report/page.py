@@ -7,7 +7,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from hpnet.errors import HpnetError
-from hpnet.policy.resolving import percent
+from hpnet.policy.promises import percent
 from hpnet_training.evaluate import Evaluation
 from hpnet_training.report import classes, curves, gallery, mistakes, routes
 from hpnet_training.report.outcomes import Outcomes, Share

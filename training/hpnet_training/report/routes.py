@@ -7,7 +7,7 @@ import numpy as np
 from hpnet.arrays import Bools, Floats
 from hpnet.bundle.manifest import Route
 from hpnet.certificate import BELOW_ONE
-from hpnet.policy.resolving import percent
+from hpnet.policy.promises import percent
 from hpnet.policy.routing import choose, price_for, visits
 from hpnet_training.evaluate import Evaluation
 from hpnet_training.report.charts import Axis, Chart, Line
