@@ -6,6 +6,7 @@ import typer
 
 from hpnet.errors import HpnetError
 from hpnet_cli.classify import classify
+from hpnet_cli.compare import compare
 from hpnet_cli.demo import demo
 from hpnet_cli.evaluate import evaluate
 from hpnet_cli.review import review, reviewers
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, train, calibrate, evaluate, classify, serve):
+for command in (demo, train, calibrate, evaluate, compare, classify, serve):
     app.command()(command)
 app.add_typer(review, name="review")
 app.add_typer(reviewers, name="reviewers")

@@ -1,0 +1,36 @@
+"""`hpnet compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from hpnet_cli import options
+
+
+def compare(
+    old: Annotated[Path, Argument(metavar="OLD", help="The bundle that is served.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The one that may replace it.")],
+    data: options.DataPath,
+    json: options.Json = False,
+    target_error: options.TargetError = None,
+    max_miss: options.MaxMiss = None,
+    max_wrong: options.MaxWrong = None,
+    reject_rate: options.RejectRate = None,
+    budget: options.Budget = None,
+    group_by: options.GroupBy = None,
+    device: options.Device = "auto",
+) -> None:
+    """Set two bundles side by side, on labelled images that neither was trained on."""
+    from hpnet.policy.intent import Intent
+    from hpnet_training.compare import compare, summary
+
+    change = Intent.parse(
+        target_error=target_error,
+        max_miss=max_miss,
+        max_wrong=max_wrong,
+        reject_rate=reject_rate,
+        budget=budget,
+    )
+    found = compare(old, new, data, change, device=device, group_by=group_by)
+    print(found.model_dump_json(indent=2) if json else summary(found))
