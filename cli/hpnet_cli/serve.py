@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hpnet.errors import Uncertifiable
-from hpnet_cli.options import Budget, Device, RejectRate, TargetError, Threshold
+from hpnet_cli.options import Budget, Device, MaxMiss, MaxWrong, RejectRate, TargetError, Threshold
 
 
 def serve(
@@ -22,6 +22,8 @@ def serve(
         int | None, Option(metavar="N", help="0 takes a free one.  [default: 8000]")
     ] = None,
     target_error: TargetError = None,
+    max_miss: MaxMiss = None,
+    max_wrong: MaxWrong = None,
     reject_rate: RejectRate = None,
     threshold: Threshold = None,
     budget: Budget = None,
@@ -57,6 +59,8 @@ def serve(
     settings = Settings.load(
         bundle=bundle,
         target_error=target_error,
+        max_miss=max_miss or None,
+        max_wrong=max_wrong or None,
         reject_rate=reject_rate,
         threshold=threshold,
         override=override or None,

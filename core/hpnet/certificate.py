@@ -50,6 +50,11 @@ class Risk:
         passed: Bools = (images > 0) & (bdtr(errors, images, self.rate) <= self.delta)
         return passed
 
+    def counted(self, accepted: Bools) -> tuple[int, int]:
+        """How many images it is a share of, and how many count against it."""
+        images = (accepted | self.with_rejected)[self.among]
+        return int(images.sum()), int((accepted & self.wrong).sum())
+
     def tally(self, hardness: Floats, thresholds: Floats) -> Tallies:
         among = hardness[self.among]
         accepted, errors = tally(among, self.wrong[self.among], thresholds)

@@ -15,7 +15,7 @@ from hpnet.errors import HpnetError, ImageError, ImageTooLarge, Uncertifiable
 from hpnet.images import read
 from hpnet.images.formats.signatures import identify
 from hpnet.inference.cores import parallel_map
-from hpnet.policy.intent import Intent
+from hpnet.policy.intent import ClassRates, Intent
 from hpnet.schemas import (
     PROBLEM_TYPE,
     Batch,
@@ -111,6 +111,8 @@ class Client:
         self,
         *,
         target_error: float | str | None = None,
+        max_miss: ClassRates = None,
+        max_wrong: ClassRates = None,
         reject_rate: float | str | None = None,
         threshold: float | str | None = None,
         budget: float | str | None = None,
@@ -119,7 +121,12 @@ class Client:
     ) -> PolicyState:
         """Change or preview the policy. With `if_version`, only if that one is still served."""
         change = Intent.parse(
-            target_error=target_error, reject_rate=reject_rate, threshold=threshold, budget=budget
+            target_error=target_error,
+            max_miss=max_miss,
+            max_wrong=max_wrong,
+            reject_rate=reject_rate,
+            threshold=threshold,
+            budget=budget,
         )
         body = self._send(
             "PUT",

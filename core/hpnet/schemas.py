@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, field_validator
 from hpnet.answers import Answer
 from hpnet.policy.forecast import Forecast
 from hpnet.policy.intent import Intent
+from hpnet.policy.promises import Kind, Promise
 from hpnet.policy.resolving import Policy
 
 PROBLEM_TYPE = "urn:hpnet:error:"
@@ -97,11 +98,21 @@ class RouteInfo(BaseModel):
     cost: float = Field(description="Of one run, where the costliest route's is 1.")
 
 
+class StatedPromise(BaseModel):
+    kind: Kind = Field(description="Its field in an intent.")
+    label: str = Field(description="Its class. Empty for the error of all answers.")
+    rate: float = Field(description="The most that was promised.")
+
+    def __str__(self) -> str:
+        return str(Promise(self.kind, self.label, self.rate))
+
+
 class AlarmNotice(BaseModel):
     """Audits contradict the promise."""
 
     message: str = Field(description="What it means, for people.")
     since: datetime = Field(description="When the alarm fired.")
+    broken: list[StatedPromise] = Field([], description="The promises that audits contradict.")
 
 
 class ModelInfo(BaseModel):

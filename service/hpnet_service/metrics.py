@@ -17,6 +17,8 @@ from hpnet_service.models.active import ActiveModel
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 _HARDNESS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
 _BATCHES = (1, 2, 4, 8, 16, 32, 64)
+_MOST_CLASSES = 100
+"""Of a model with more, only classes with a promise get a series. Swaps may add as many again."""
 
 Merge = Literal["livesum", "livemin", "livemax", "livemostrecent"]
 """How the gauges of several worker processes become one."""
@@ -36,6 +38,8 @@ class Metrics:
         self._requests = counter("requests", "HTTP requests.", "handler", "code")
         self._latency = histogram("request_seconds", "A request's time.", _SECONDS, "handler")
         self._images = counter("images", "Images by outcome.", "status", "reason")
+        self._answers = counter("answers", "Accepted images by their answer.", "label")
+        self._answered: dict[str, Counter] = {}
         self._hardness = histogram("hardness", "Each image's final hardness.", _HARDNESS)
         self._stages = histogram("stage_seconds", "A batch's time in a stage.", _SECONDS, "stage")
         self._staged = counter("stage_images", "Images that went through a stage.", "stage")
@@ -68,6 +72,7 @@ class Metrics:
         # Series that start at 0, so that rate() sees their first event.
         self._outcome = {why: self._images.labels("rejected", why) for why in get_args(Reason)}
         self._outcome[None] = self._images.labels("accepted", "none")
+        self._other_answers = self._answers.labels("(other)")
         self.unreadable = self._images.labels("error", "unreadable")
         for cause in ("images", "work", "bytes", "client_gone", "slow_client"):
             self.shed.labels(cause)
@@ -110,6 +115,8 @@ class Metrics:
 
     def decision(self, decision: Decision) -> None:
         self._outcome[decision.reason].inc()
+        if decision.reason is None:
+            (self._answered.get(decision.guesses[0].label) or self._other_answers).inc()
         self._hardness.observe(decision.hardness)
 
     def show(self, active: ActiveModel) -> None:
@@ -118,6 +125,10 @@ class Metrics:
         model = active.model
         for route in model.bundle.manifest.routes:
             self._route(route.name)
+        classes, promised = model.bundle.manifest.classes, [p.label for p in active.policy.promises]
+        for label in filter(None, classes if len(classes) <= _MOST_CLASSES else promised):
+            if label not in self._answered and len(self._answered) < 2 * _MOST_CLASSES:
+                self._answered[label] = self._answers.labels(label)
         shown = self._model.labels(model.bundle.id, model.networks.device, model.networks.precision)
         shown.set(1)
         if self._shown is not None and self._shown is not shown:

@@ -16,7 +16,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from hpnet.policy.intent import GOALS, Intent, Rate
+from hpnet.policy.intent import GOALS, PLAIN_GOALS, Intent, Rate
 from hpnet_service.errors import StartError
 
 
@@ -41,6 +41,8 @@ class Settings(BaseSettings):
 
     bundle: Path | None = None
     target_error: float | str | None = None
+    max_miss: Annotated[str | list[str] | None, NoDecode] = None
+    max_wrong: Annotated[str | list[str] | None, NoDecode] = None
     reject_rate: float | str | None = None
     threshold: float | str | None = None
     budget: float | str | None = None
@@ -138,8 +140,8 @@ class Settings(BaseSettings):
     def load(cls, **flags: Any) -> Self:
         """Flags win over variables, and a flag of None was not given."""
         given = {name: value for name, value in flags.items() if value is not None}
-        if given.keys() & GOALS:
-            given = dict.fromkeys(GOALS) | given
+        if given.keys() & GOALS:  # promises add up, and any other goal stands alone
+            given = dict.fromkeys(GOALS if given.keys() & PLAIN_GOALS else PLAIN_GOALS) | given
         try:
             return cls(**given)
         except ValidationError as error:

@@ -13,10 +13,11 @@ from hpnet.certificate import DELTA, lower_bound, upper_bound
 from hpnet.errors import DatasetError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
-from hpnet.policy.promises import Kind, Promise, percent
+from hpnet.policy.promises import percent
 from hpnet.policy.records import Records
 from hpnet.policy.resolving import Policy, rejects
 from hpnet.policy.routing import choose, mean_cost
+from hpnet.schemas import StatedPromise
 from hpnet_training import datasets
 from hpnet_training.bundling.records import labels_of, record_samples
 from hpnet_training.datasets import Sample, Skipped
@@ -27,18 +28,12 @@ from hpnet_training.progress import printable, say
 STAND_IN = "The promise could not be certified. The figures are for rejecting 10%."
 
 
-class PromiseFigures(BaseModel):
-    kind: Kind
-    label: str
-    rate: float
+class PromiseFigures(StatedPromise):
     images: int
     """Those that the promise is a share of."""
     errors: int
     contradicted: bool
     """Whether that is more errors than promised, with 95% confidence over all the promises."""
-
-    def __str__(self) -> str:
-        return str(Promise(self.kind, self.label, self.rate))
 
 
 class Figures(BaseModel):
@@ -132,11 +127,7 @@ class Evaluation:
         classes = by_class(records.labels, answered.answers, kept, len(manifest.classes))
         promises = []
         for promise in policy.promises:
-            risk = promise.risk(answered, manifest.classes)
-            images, against = (
-                (kept | risk.with_rejected)[risk.among].sum(),
-                (kept & risk.wrong).sum(),
-            )
+            images, against = promise.risk(answered, manifest.classes).counted(kept)
             least = lower_bound(against, images, DELTA / len(policy.promises))
             counts = {"images": images, "errors": against, "contradicted": least > promise.rate}
             promises.append(PromiseFigures(**promise._asdict(), **counts))

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
-from scipy.special import betaln, xlog1py, xlogy
+from scipy.special import betaln, rel_entr, xlog1py, xlogy
 
 from hpnet.arrays import Bools
 from hpnet.certificate import DELTA
@@ -17,6 +17,8 @@ from hpnet.certificate import DELTA
 _MULTIPLES = np.array([1.25, 1.5, 2, 3, 5, 10, 30])[:, None]
 """Each is a bet that the error has become this multiple of its bound."""
 _PATIENCE = 100
+_COST_OF_SPREADING = 3
+"""About the log-wealth that is lost by staking on every multiple and start."""
 _TINY = 1e-12
 
 
@@ -39,10 +41,17 @@ def evidence(wrong: Bools, bounds: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.logaddexp(np.logaddexp.reduce(wealth), np.log(unstaked[1:])))
 
 
-def fires_at(wrong: Bools, bounds: NDArray[np.float64]) -> int | None:
-    """How many audits it takes to show that the guarantee is broken, if these do."""
-    crossed = np.flatnonzero(evidence(wrong, bounds) >= -math.log(DELTA))
+def fires_at(wrong: Bools, bounds: NDArray[np.float64], promises: int = 1) -> int | None:
+    """How many audits it takes to show that one of so many promises is broken, if these do."""
+    crossed = np.flatnonzero(evidence(wrong, bounds) >= math.log(promises / DELTA))
     return int(crossed[0]) + 1 if len(crossed) else None
+
+
+def audits_to_fire(bound: float, promises: int) -> float:
+    """About how many audits that count for a promise it takes, if its rate is twice the bound."""
+    rate = min(2 * bound, (1 + bound) / 2)
+    gain = float(rel_entr(rate, bound) + rel_entr(1 - rate, 1 - bound))
+    return (math.log(promises / DELTA) + _COST_OF_SPREADING) / gain
 
 
 def interval(wrong: int, unknown: int, total: int) -> tuple[float, float]:

@@ -10,11 +10,11 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from hpnet_service.audits import alarm
+from hpnet.policy.promises import Promise
+from hpnet_service.audits import alarm, promises
 from hpnet_service.audits.pace import DAY
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.settings import Settings
@@ -66,6 +66,8 @@ class Tally:
     """When the oldest audit of any policy that still waits was drawn."""
     skips_decide: bool
     """The alarm would fire if the skipped audits were wrong."""
+    broken: list[Promise]
+    """Of any policy, while the alarm is on."""
 
     def status(self, active: ActiveModel, chance: float, full: bool) -> AuditedError:
         counted = self.right + self.wrong + self.unlabelled
@@ -151,7 +153,8 @@ def tally(queue: Queue, totals: Totals, policy_version: int) -> Tally:
         waiting=counts.get("waiting", 0),
         held_back=held_back,
         oldest=min(oldest.values(), default=None),
-        skips_decide="skipped" in oldest and _fires(queue, totals, (*_ERRORS, "skipped")),
+        skips_decide="skipped" in oldest and bool(broken(queue, totals, (*_ERRORS, "skipped"))),
+        broken=broken(queue, totals) if totals.alarm_since else [],
     )
 
 
@@ -159,16 +162,17 @@ def watch(queue: Queue, seen: Totals) -> Totals:
     """Run the alarm's test if a verdict has changed since any replica last did."""
     if seen.verdicts == seen.verdicts_tested or seen.alarm_since:
         return seen
-    broken = _fires(queue, seen, _ERRORS)
+    contradicted = broken(queue, seen)
     with queue.locked() as transaction:
         totals = transaction.totals
         if totals.alarm_after == seen.alarm_after and not totals.alarm_since:
             totals.verdicts_tested = seen.verdicts
-            if broken:
+            if contradicted:
                 totals.alarm_since = transaction.now
                 log.error(
-                    "Audits show more errors among accepted images than were promised. Those "
-                    "that expired or that nobody could label count as errors."
+                    "Audits contradict the promise that %s. Those that expired or that nobody "
+                    "could label count as wrong answers.",
+                    ", and that ".join(map(str, contradicted)),
                 )
         return totals
 
@@ -184,19 +188,9 @@ def acknowledge(queue: Queue, who: str) -> None:
             log.info("The alarm was acknowledged.", extra={"facts": {"who": who}})
 
 
-def _fires(queue: Queue, totals: Totals, errors: tuple[str, ...]) -> bool:
-    """Whether these verdicts show a broken promise, whatever the open audits turn out to be.
-
-    The evidence only grows with each error. So this never fires where a test of all the labels
-    would not, in whatever order they come, and no open audit holds it up.
-    """
-    query = sa.select(audits.c.verdict, audits.c.error_bound).order_by(audits.c.serial)
+def broken(queue: Queue, totals: Totals, errors: tuple[str, ...] = _ERRORS) -> list[Promise]:
     with queue.database.read() as connection:
-        rows = connection.execute(
-            query.where(_ACCEPTED, audits.c.serial > totals.alarm_after)
-        ).all()
-    wrong = np.array([verdict in errors for verdict, _ in rows], bool)
-    return alarm.fires_at(wrong, np.array([bound for _, bound in rows], float)) is not None
+        return promises.broken(connection, totals.alarm_after, errors)
 
 
 def _set(transaction: Transaction, which: sa.ColumnElement[bool], verdict: object) -> None:

@@ -9,10 +9,6 @@ from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import Policy
 from hpnet.schemas import AlarmNotice, ModelInfo, PolicyEntry, PolicyState, RouteInfo
 
-_ALARM = (
-    "Audits show more errors among accepted images than were promised. Don't rely on the promise "
-    "until an admin has found the cause and acknowledged the alarm."
-)
 _NO_PROMISE = "A preview promises nothing. The bound on the error is worked out when it is applied."
 
 
@@ -33,12 +29,14 @@ class ActiveModel:
         theirs = entry.version, entry.model, entry.resolved.get(self.model.networks.precision)
         return theirs == (self.version, self.model.bundle.id, self.policy)
 
-    def state(self, alarm_since: datetime | None) -> PolicyState:
-        return self._state(self.model, self.policy, self._guarantee(alarm_since))
+    def state(self, alarm: AlarmNotice | None) -> PolicyState:
+        promise = self.policy.guarantee
+        if alarm and self.policy.promises:
+            promise = f"Audits contradict this promise: {promise[0].lower()}{promise[1:]}"
+        return self._state(self.model, self.policy, promise)
 
-    def info(self, alarm_since: datetime | None) -> ModelInfo:
-        alarm = AlarmNotice(message=_ALARM, since=alarm_since) if alarm_since else None
-        return _info(self.model, self.state(alarm_since), alarm)
+    def info(self, alarm: AlarmNotice | None) -> ModelInfo:
+        return _info(self.model, self.state(alarm), alarm)
 
     def preview(self, change: Intent) -> PolicyState:
         return self._state(self.model, self.model.preview(self.policy.intent.updated(change)), None)
@@ -63,12 +61,6 @@ class ActiveModel:
             resolved={precision: self.policy},
             pinned=pinned,
         )
-
-    def _guarantee(self, alarm_since: datetime | None) -> str:
-        promise, bound = self.policy.guarantee, self.policy.error_bound
-        if alarm_since is None or bound is None or bound >= 1:
-            return promise
-        return f"Audits contradict this promise: {promise[0].lower()}{promise[1:]}"
 
     def _state(self, model: Model, policy: Policy, guarantee: str | None) -> PolicyState:
         """Only a preview has no guarantee."""

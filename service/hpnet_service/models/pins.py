@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from hpnet.policy.intent import GOALS, Intent
-from hpnet.policy.resolving import Policy, percent
+from hpnet.policy.intent import GOALS, OFF, Intent
+from hpnet.policy.promises import percent
+from hpnet.policy.resolving import Policy
 from hpnet.schemas import PolicyEntry
 
 
@@ -16,16 +17,10 @@ def pinned(entries: Sequence[PolicyEntry]) -> Intent:
     if theirs is None:
         return Intent()
     present = entries[0].intent
-    kept = dict((_parts(theirs).items() & _parts(present).items()) - {("budget", 1)})
+    kept = dict((theirs.parts.items() & present.parts.items()) - {(("budget", ""), 1)})
     if theirs.target_error and present.target_error and present.target_error < theirs.target_error:
-        kept["target_error"] = theirs.target_error
-    return Intent(**kept)
-
-
-def released(pin: Intent, change: Intent) -> Intent:
-    """The pin without the goal or budget that the change replaces."""
-    replaced = {*(GOALS if change.goals else ()), *_parts(change)}
-    return Intent(**pin.model_dump(exclude=replaced))
+        kept["target_error", ""] = theirs.target_error
+    return Intent.of(kept)
 
 
 def portable(change: Intent) -> Intent:
@@ -47,23 +42,21 @@ def enforced(
     wanted = wanted.updated(Intent(budget=pin.budget))
     if not pin.goals:
         return wanted
-    limit = wanted.updated(pin)
-    for intent in (wanted, wanted.updated(goal(present))):
-        if pin.target_error is None:
-            if resolve(intent).threshold <= resolve(limit).threshold:
-                return intent
-        # A threshold or a reject rate, however strict, gives up the certificate.
-        elif intent.target_error is not None and intent.target_error <= pin.target_error:
-            return intent
-    return limit
+    limit, kept = wanted.updated(pin), wanted.updated(goal(present))
+    if not pin.promises:
+        most = resolve(limit).threshold
+        return next((each for each in (wanted, kept) if resolve(each).threshold <= most), limit)
+    # A threshold or a reject rate, however strict, gives up the certificate.
+    intent, rates = wanted if wanted.promises else kept, goal(pin).parts
+    loosened = (key for key, rate in rates.items() if intent.parts.get(key, OFF) > rate)
+    return intent.updated(
+        Intent.of({k: min(rates[k], present.parts.get(k, OFF)) for k in loosened})
+    )
 
 
 def words(change: Intent) -> str:
     return " and ".join(
         f"a {name.replace('_', ' ')} of {f'{value:g}' if name == 'threshold' else percent(value)}"
-        for name, value in _parts(change).items()
+        + (f" for {label!r}" if label else "")
+        for (name, label), value in change.parts.items()
     )
-
-
-def _parts(change: Intent) -> dict[str, float]:
-    return change.model_dump(exclude_none=True)

@@ -78,7 +78,9 @@ class Replica:
     ) -> ActiveModel:
         """With a `name`, serve that bundle, and change the policy that it last had here."""
         if name is None and change == Intent():
-            raise PolicyError("Give one of threshold, target_error and reject_rate, or a budget.")
+            raise PolicyError(
+                "Give a threshold, a reject_rate, a promise such as target_error, or a budget."
+            )
         swap = None if name is None else self.catalogue.load(self.catalogue.named(name))
         with self._lock:
             while True:  # again if another replica wrote in between

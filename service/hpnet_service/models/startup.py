@@ -76,12 +76,12 @@ def _settle(
     present = own[0].intent if own else model.bundle.manifest.policy
     pin, inherited = pins.pinned(own), Intent()
     if settings.override:
-        pin = pins.released(pin, change)
+        pin = pin.without(change)
     elif latest and latest.model != model.bundle.id:
         inherited = pins.pinned([entry for entry in entries if entry.model == latest.model])
         pin = pin.updated(pins.portable(inherited))
     # Replicas may have different arguments, and an admin who came later overruled them all.
-    overruled = swapped or (pin.goals and pins.goal(pin) == pins.goal(present))
+    overruled = swapped or (pin.goals and pins.goal(pin).parts.items() <= present.parts.items())
     news = _news(change, earlier if overruled else earlier[:1])
     if swapped and settings.bundle:
         news = pins.portable(news)
@@ -118,7 +118,8 @@ def _swapped_in(entries: Sequence[PolicyEntry]) -> str | None:
 
 def _news(change: Intent, earlier: Sequence[Intent]) -> Intent:
     """The arguments that none of these starts had."""
-    return Intent(**{n: v for n, v in change if all(getattr(e, n) != v for e in earlier)})
+    had = {part for each in earlier for part in each.parts.items()}
+    return Intent.of(dict(change.parts.items() - had))
 
 
 def _refusal(error: PolicyError, bundle: Path, pin: Intent) -> PolicyError:

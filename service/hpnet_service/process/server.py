@@ -46,7 +46,7 @@ def serve(settings: Settings) -> None:
         def announce() -> None:
             if not settings.admin_token:
                 log.info("The admin token is in %s", settings.data_dir / TOKEN_FILE)
-            log.info("The threshold is %.4g. %s", policy.threshold, policy.guarantee)
+            log.info("Serving at %s. %s", policy.limits, policy.guarantee)
             log.info("Serving %s at %s", model, url, extra={"facts": facts})
 
         if workers > 1:

@@ -7,7 +7,8 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from hpnet_service.audits import verdicts
+from hpnet.schemas import AlarmNotice
+from hpnet_service.audits import promises, verdicts
 from hpnet_service.audits.traffic import Traffic
 from hpnet_service.chores import Chores
 from hpnet_service.errors import DatabaseAway
@@ -25,6 +26,11 @@ from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import Queue, Totals, read_totals
 from hpnet_service.storage.tables import items
 
+_ALARM = (
+    "Audits show more errors among accepted images than were promised. Don't rely on the promise "
+    "until an admin has found the cause and acknowledged the alarm."
+)
+
 
 class Review:
     def __init__(
@@ -36,6 +42,14 @@ class Review:
         self.alarm = Alarm(on=False, since=None, acknowledged_by=None, acknowledged_at=None)
         """As the database had it at most a second ago. Reading it costs no query."""
         self._tallied: tuple[object, verdicts.Tally] | None = None
+
+    @property
+    def notice(self) -> AlarmNotice | None:
+        """The alarm, as everyone who relies on the promise is told of it."""
+        if (since := self.alarm.since) is None:
+            return None
+        named = "".join(f" Broken: {promise}." for promise in self.alarm.broken)
+        return AlarmNotice(message=_ALARM + named, since=since, broken=self.alarm.broken)
 
     @contextmanager
     def running(self) -> Iterator[Chores]:
@@ -62,7 +76,11 @@ class Review:
     def status(self) -> Status:
         self.traffic.save()
         totals, backlog, audited, alarm = self._look()
-        settings = self.queue.settings
+        settings, active = self.queue.settings, self._replica.active
+        traffic = self.traffic.rates(active.version)
+        daily = min(audited.rate * traffic.images_per_day, settings.audit_daily_limit)
+        with self.queue.database.read() as connection:
+            checked = promises.audited(connection, active, daily)
         return Status(
             enabled=settings.review,
             sample_rate=settings.review_sample_rate,
@@ -71,8 +89,9 @@ class Review:
             backlog=backlog,
             labelled=totals.labelled,
             expired=totals.expired,
-            traffic=self.traffic.rates(self._replica.active.version),
+            traffic=traffic,
             audit=audited,
+            promises=checked,
             alarm=alarm,
         )
 
@@ -82,7 +101,8 @@ class Review:
         with self.queue.database.read() as connection:
             totals = read_totals(connection)
             oldest = connection.scalar(sa.select(sa.func.min(items.c.queued_at)))
-        state = totals.verdicts, active.version
+        totals = verdicts.watch(self.queue, totals)
+        state = totals.verdicts, totals.alarm_since, active.version
         if not (tallied := self._tallied) or tallied[0] != state:
             self._tallied = tallied = state, verdicts.tally(self.queue, totals, active.version)
         chance = self.intake.sampler.chance
@@ -95,9 +115,9 @@ class Review:
             max_items=settings.review_max_items,
             max_bytes=settings.review_max_bytes,
         )
-        tested = verdicts.watch(self.queue, totals)
-        since = tested.alarm_since
-        alarm = Alarm.model_validate({**vars(tested), "on": since is not None, "since": since})
+        since, broken = totals.alarm_since, [each._asdict() for each in tallied[1].broken]
+        facts = {"on": since is not None, "since": since, "broken": broken}
+        alarm = Alarm.model_validate(vars(totals) | facts)
         self.alarm = alarm
         self.metrics.show(backlog, audited, alarm)
         return totals, backlog, audited, alarm

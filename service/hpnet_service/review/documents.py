@@ -6,7 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hpnet.answers import Guess, Reason
-from hpnet.schemas import PRINTABLE, Labelling
+from hpnet.schemas import PRINTABLE, Labelling, StatedPromise
+from hpnet_service.audits.promises import AuditedPromise
 from hpnet_service.audits.traffic import Rates
 from hpnet_service.audits.verdicts import AuditedError
 
@@ -94,6 +95,7 @@ class Backlog(BaseModel):
 
 class Alarm(BaseModel):
     on: bool = Field(description="Whether audits contradict the promise.")
+    broken: list[StatedPromise] = Field([], description="The promises that they contradict.")
     since: datetime | None = Field(description="When it fired. Null while it is off.")
     acknowledged_by: str | None = Field(description="Who last turned it off.")
     acknowledged_at: datetime | None = Field(description="When they did.")
@@ -109,4 +111,5 @@ class Status(BaseModel):
     expired: int = Field(description="How many reached the maximum age without one.")
     traffic: Rates = Field(description="Of all replicas, over at most a day.")
     audit: AuditedError = Field(description="What the audits show.")
+    promises: list[AuditedPromise] = Field(description="What they show of each promise.")
     alarm: Alarm = Field(description="The test of the promise.")

@@ -43,3 +43,11 @@ def test_the_interval_holds_at_every_look():
     assert missed <= 5
     assert bounds[-1][1] - bounds[-1][0] < 0.06
     assert alarm.interval(0, 0, 0) == alarm.interval(0, 50, 50) == (0, 1)
+
+
+@pytest.mark.parametrize("bound", [0.01, 0.05])
+def test_the_stated_delay_is_near_the_simulated_one(bound):
+    random, stated = np.random.default_rng(0), alarm.audits_to_fire(bound, 2)
+    bounds = np.full(int(6 * stated), bound)
+    delays = [alarm.fires_at(random.random(len(bounds)) < 2 * bound, bounds, 2) for _ in range(30)]
+    assert np.median(delays) == pytest.approx(stated, rel=0.3)

@@ -194,3 +194,22 @@ def test_a_rejection_that_stops_waiting_for_the_database_is_still_audited(start)
     for hardness in (0.9, 0.8, 0.7):
         audited(server, [toy.image(hardness)])
     assert server.metric("hpnet_audits_total") == 3
+
+
+def test_the_alarm_names_the_class_that_is_missed(start):
+    server = start(audit_rate=1, max_miss="dog=2%", max_wrong="bird=5%")
+    reviewer = Reviewer(server)
+    audited(server, cats(10))
+    reviewer.label_all("bird")  # wrong, but no promise counts them
+    audited(server, [toy.image(0.95, unique=n) for n in range(2)])
+    reviewer.label_all("dog")  # rejected, so not missed
+    seen = status(server)
+    missed = seen["promises"][0]
+    assert (seen["alarm"]["on"], missed["images"], missed["errors"]) == (False, 2, 0)
+    assert missed["days_to_alarm"] > 0
+
+    audited(server, cats(6, 10))
+    reviewer.label_all("dog")
+    assert status(server)["alarm"]["broken"] == [{"kind": "max_miss", "label": "dog", "rate": 0.02}]
+    assert 'truly are "dog"' in server.admin.get("/model").json()["alarm"]["message"]
+    assert server.metric("hpnet_answers_total", label="cat") == 16

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 import toy
-from hpnet.errors import Uncertifiable
+from hpnet.errors import PolicyError, Uncertifiable
 from hpnet.policy.intent import Intent
 from hpnet_service.models.catalogue import Catalogue
 from hpnet_service.models.history import History
@@ -130,3 +130,36 @@ def test_no_run_of_starts_loosens_an_admins_target(tmp_path, bundle, retrained):
             path = draw.choice([None, bundle, retrained])
             policy = restart(tmp_path, bundle=path, **draw.choice(goals)).policy
             assert policy.certified and policy.error_bound <= target
+
+
+@pytest.mark.parametrize(
+    ("argument", "misses"),
+    [
+        ({"max_miss": "dog=10%"}, {"dog": 0.05}),
+        ({"max_miss": "dog=off"}, {"dog": 0.05}),
+        ({"threshold": 0.01}, {"dog": 0.05}),
+        ({"max_miss": "dog=2%,cat=5%"}, {"cat": 0.05, "dog": 0.02}),
+        ({"max_miss": "dog=off", "override": True}, None),
+    ],
+)
+def test_a_start_never_loosens_an_admins_promise_for_a_class(tmp_path, bundle, argument, misses):
+    restart(tmp_path, bundle=bundle, target_error=0.05)
+    admin_sets(tmp_path, max_miss="dog=5%")
+    for _ in range(2):
+        intent = restart(tmp_path, bundle=bundle, **argument).policy.intent
+        assert (intent.target_error, intent.max_miss) == (0.05, misses)
+
+
+def test_a_bundle_without_the_promised_class_is_refused_at_a_start(tmp_path, bundle):
+    restart(tmp_path, bundle=bundle)
+    admin_sets(tmp_path, max_miss="dog=5%")
+    other = toy.write_bundle(tmp_path / "other", classes=("cat", "dogs"))
+    with pytest.raises(PolicyError, match=r"Did you mean 'dogs'.*--override"):
+        restart(tmp_path, bundle=other)
+
+
+def test_a_promise_in_a_variable_joins_a_target_in_a_flag(monkeypatch):
+    monkeypatch.setenv("HPNET_MAX_MISS", "a, b=1%,c=2%")
+    wanted = Intent(target_error=0.1, max_miss={"a, b": 0.01, "c": 0.02})
+    assert Settings.load(target_error="10%").change == wanted
+    assert Settings.load(threshold="0.5").change == Intent(threshold=0.5)

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import toy
 from browsing import button, compared, lose_reply, policy, reject, soon, visit
+from hpnet.policy.intent import Intent
 from reviewing import Reviewer, status
 from serving import eventually
 
@@ -180,3 +181,21 @@ def test_audits_behind_one_that_is_held_are_labelled_but_not_counted(page, start
     expect(note).to_contain_text("4 labelled, 0 counted, 1 waiting")
     reviewer.label(held, "cat")
     soon(page, note).to_contain_text("5 labelled, 5 counted, 0 waiting")
+
+
+def test_promises_for_classes_are_added_and_withdrawn(page, start):
+    server = start(target_error=0.05, max_wrong="cat=3%")
+    visit(page, server, "tune")
+    expect(page.locator("#audited-promises")).to_contain_text("3% of the answers “cat” are wrong")
+    button(page, "Remove").click()
+    button(page, "Add a promise").click()
+    page.get_by_label("Class", exact=True).select_option("dog")
+    page.get_by_label("At most, in percent").fill("2,5")
+    set_target(page, "")
+    expect(compared(page, "Target certified").last).to_have_text("Likely")
+
+    button(page, "Apply").click()
+    expect(page.locator("#policy-notice")).to_contain_text(
+        "2.5% of the images that truly are “dog”"
+    )
+    assert Intent(**policy(server)["intent"]) == Intent(max_miss={"dog": 0.025}, budget=1)

@@ -69,7 +69,7 @@ _result = {
 EXAMPLES: dict[str, list[Any]] = {
     "Answer": [_accepted, _rejected],
     "Batch": [{"results": [_accepted, _rejected]}],
-    "Intent": [{"target_error": 0.02}],
+    "Intent": [{"target_error": 0.02}, {"max_miss": {"tulips": "1%"}}],
     "Swap": [{"bundle": "flowers-v2"}],
     "PolicyState": [_policy],
     "ModelInfo": [

@@ -34,7 +34,7 @@ def _tagged(active: ActiveModel, response: Response) -> ActiveModel:
 @router.get("/threshold")
 async def get_policy(instance: TheInstance, response: Response) -> PolicyState:
     """The policy that is served."""
-    return _tagged(instance.replica.active, response).state(instance.review.alarm.since)
+    return _tagged(instance.replica.active, response).state(instance.review.notice)
 
 
 @router.put("/threshold")
@@ -46,11 +46,11 @@ def set_policy(
     dry_run: DryRun = False,
     if_match: IfMatch = None,
 ) -> PolicyState:
-    """Set one of `threshold`, `target_error` and `reject_rate`, or a `budget`, or both."""
+    """Set a `threshold`, a `reject_rate` or promises such as `target_error`, or a `budget`."""
     if dry_run:
         return _tagged(instance.replica.active, response).preview(change)
     active = instance.replica.change(change, who, if_match)
-    return _tagged(active, response).state(instance.review.alarm.since)
+    return _tagged(active, response).state(instance.review.notice)
 
 
 @router.get("/threshold/history")
@@ -93,4 +93,4 @@ def set_model(
         _tagged(instance.replica.active, response)
         return instance.replica.preview_model(swap.bundle, swap.policy)
     active = instance.replica.change(swap.policy, who, if_match, swap.bundle)
-    return _tagged(active, response).info(instance.review.alarm.since)
+    return _tagged(active, response).info(instance.review.notice)

@@ -133,4 +133,4 @@ async def classify_batch(request: Request) -> Response:
 @router.get("/model", dependencies=[Depends(application)], openapi_extra=OPTIONAL_KEY)
 async def model(instance: TheInstance) -> ModelInfo:
     """The classes, device, precision, policy and guarantee, and the alarm if it is on."""
-    return instance.replica.active.info(instance.review.alarm.since)
+    return instance.replica.active.info(instance.review.notice)

@@ -44,7 +44,7 @@ function drawDecision(answer, model) {
   byId("answer-threshold").textContent = threshold;
   // Most hardness lies near 0, which a square root spreads out.
   for (const name of ["hardness", "threshold"]) {
-    byId("gauge").style.setProperty(`--${name}`, `${100 * Math.sqrt(answer[name])}%`);
+    byId("gauge").style.setProperty(`--${name}`, `${100 * Math.sqrt(Math.max(answer[name], 0))}%`);
   }
   byId("guesses").hidden = !accepted;
   byId("guesses").replaceChildren(...answer.top.map(guess));

@@ -2,6 +2,7 @@
 
 import { byId, html, say } from "../dom.js";
 import { UNKNOWN, count, percent, score } from "../format.js";
+import { isPromise } from "./goals.js";
 import { isDoubtful, isForecast } from "./previews.js";
 
 /** `after` is null without a preview. `before` stands for the policy of `model`. */
@@ -20,7 +21,7 @@ export function drawComparison({ before, after }, model, workload) {
     ],
     ["Rejected", ranged(percent)],
     ["To review a day", ranged(reviews)],
-    ["Threshold", (policy) => [isDoubtful(policy) ? UNKNOWN : score(policy.threshold)]],
+    ["Threshold", (policy) => [isDoubtful(policy) ? UNKNOWN : thresholds(policy)]],
     model.routes.length > 1 && ["Classifier cost", (policy) => [percent(policy.expected_cost)]],
     ["Target certified", (policy) => [certification(policy === before ? model.policy : policy)]],
   ];
@@ -39,8 +40,14 @@ export function drawComparison({ before, after }, model, workload) {
   byId("served-legend").textContent = isForecast(before) ? "Served, as forecast" : "Served";
 }
 
+/** Under promises for a class, each answer has its own. */
+function thresholds(policy) {
+  const least = Math.min(policy.threshold, ...Object.values(policy.thresholds));
+  return least < policy.threshold ? `${score(least)} to ${score(policy.threshold)}` : score(least);
+}
+
 function certification(policy) {
-  if (policy.intent.target_error == null) return UNKNOWN;
+  if (!isPromise(policy.intent)) return UNKNOWN;
   if (!isForecast(policy)) return "Yes";
   return policy.certified ? "Likely" : "Unlikely";
 }

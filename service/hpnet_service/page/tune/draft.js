@@ -33,7 +33,7 @@ export class Draft {
     const { goal, budget } = this.#form;
     const edited = this.dirty;
     this.model = model;
-    this.#form.routes = model.routes;
+    this.#form.model = model;
     if (!base || (goal && sameGoal(goal, base))) this.#form.goal = model.policy.intent;
     if (!base || tidy(budget) === tidy(base.budget)) this.#form.budget = model.policy.intent.budget;
     if (!this.dirty) this.accept();

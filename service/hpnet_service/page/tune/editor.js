@@ -10,7 +10,7 @@ import { drawComparison } from "./comparison.js";
 import { Curve } from "./curve.js";
 import { Draft } from "./draft.js";
 import { IntentForm } from "./form.js";
-import { sameIntent } from "./goals.js";
+import { replacing, sameIntent } from "./goals.js";
 import { isDoubtful, preview } from "./previews.js";
 import { Workload } from "./workload.js";
 
@@ -50,7 +50,9 @@ export class Editor {
       on(id, () => this.propose(this.#draft.model.policy.intent));
     }
     on("keep-mine", () => this.propose(this.#form.intent ?? this.#draft.model.policy.intent));
-    on("reachable", ({ target }) => this.propose({ target_error: Number(target.value) }));
+    on("reachable", ({ target }) =>
+      this.propose({ ...this.#form.intent, target_error: Number(target.value) }),
+    );
   }
 
   set status(status) {
@@ -139,7 +141,8 @@ export class Editor {
     let refusal;
     try {
       const headers = { "If-Match": `"${draft.seen.version}"` };
-      const policy = await api.put("admin/threshold", intent, { headers, timeout: 30_000 });
+      const change = replacing(draft.model.policy.intent, intent);
+      const policy = await api.put("admin/threshold", change, { headers, timeout: 30_000 });
       if (draft === this.#draft) served.adopt((draft.seen = policy));
     } catch (error) {
       refusal = error;

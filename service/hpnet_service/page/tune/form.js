@@ -1,8 +1,9 @@
-// The controls that state an intent: a goal, its value and the budget.
+// The controls that state an intent: a goal, its value, promises for classes, and the budget.
 
 import { byId } from "../dom.js";
 import { percent } from "../format.js";
-import { GOALS, goalOf, tidy } from "./goals.js";
+import { ClassPromises } from "./classes.js";
+import { GOALS, goalOf, isPromise, tidy, typedNumber } from "./goals.js";
 
 const [form, slider, field, budgetSlider] = ["policy", "goal-slider", "goal-value", "budget"].map(
   byId,
@@ -12,6 +13,7 @@ export class IntentForm {
   #goal = "threshold";
   #budget = 1; // kept apart from its slider, which would round the served one
   #curve = [];
+  #classes;
 
   /** `shown` gives the policy on display, from which a newly chosen goal takes its value. */
   constructor(changed, shown) {
@@ -21,6 +23,10 @@ export class IntentForm {
         this.#draw();
         changed();
       });
+    this.#classes = new ClassPromises(() => {
+      this.#draw();
+      changed();
+    });
     listen(slider, () => (field.value = this.#stops[slider.valueAsNumber]));
     listen(field, () => {});
     listen(budgetSlider, () => (this.#budget = budgetSlider.valueAsNumber / 100));
@@ -36,21 +42,24 @@ export class IntentForm {
     return GOALS[this.#goal].stops(this.#curve);
   }
 
-  /** A number field would drop the comma of "1,5" and read 15. */
   get #typed() {
-    const text = GOALS[this.#goal].scale === 100 ? field.value.replace(/%\s*$/, "") : field.value;
-    return text.trim() ? Number(text.replace(",", ".")) : NaN;
+    return typedNumber(field.value, GOALS[this.#goal].scale);
   }
 
-  /** Null while the field holds no number that the goal could take. */
+  /** Null while a field holds no number that it could take. An empty target leaves it to classes. */
   get goal() {
     const { allows, scale } = GOALS[this.#goal];
-    return allows(this.#typed) ? { [this.#goal]: tidy(this.#typed / scale) } : null;
+    const classes = this.#goal === "target_error" ? this.#classes.promises : {};
+    if (!classes) return null;
+    if (allows(this.#typed)) return { [this.#goal]: tidy(this.#typed / scale), ...classes };
+    return !field.value.trim() && isPromise(classes) ? classes : null;
   }
 
   set goal(intent) {
-    this.#goal = goalOf(intent);
-    field.value = tidy(intent[this.#goal] * GOALS[this.#goal].scale);
+    this.#goal = goalOf(intent) ?? "target_error";
+    const value = intent[this.#goal];
+    field.value = value == null ? "" : tidy(value * GOALS[this.#goal].scale);
+    this.#classes.promises = intent;
     this.#draw();
   }
 
@@ -73,7 +82,9 @@ export class IntentForm {
   }
 
   get advice() {
-    return GOALS[this.#goal].advice;
+    const { advice } = GOALS[this.#goal];
+    const faulty = this.#goal === "target_error" && !this.#classes.promises;
+    return faulty ? `State each promise for a class once. ${advice}` : advice;
   }
 
   set curve(points) {
@@ -81,7 +92,8 @@ export class IntentForm {
     this.#draw();
   }
 
-  set routes(routes) {
+  set model({ routes, classes }) {
+    this.#classes.classes = classes;
     byId("budget-field").hidden = routes.length < 2;
     budgetSlider.min = Math.ceil(100 * routes[0].cost);
     byId("budget-about").textContent =
@@ -106,6 +118,7 @@ export class IntentForm {
     if (this.goal) slider.value = gaps.indexOf(Math.min(...gaps));
     slider.ariaLabel = name;
     slider.ariaValueText = field.value + unit;
+    byId("classes-field").hidden = this.#goal !== "target_error";
     byId("goal-unit").textContent = unit;
     byId("goal-about").textContent = about;
     budgetSlider.value = 100 * this.#budget;

@@ -1,6 +1,7 @@
-// The three ways to state a policy, and how each is typed, slid and described.
+// The ways to state a policy, and how each is typed, slid and described.
 
 import { percent, score } from "../format.js";
+import { classPromises } from "../promise.js";
 
 const TARGETS = [
   0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30,
@@ -49,17 +50,46 @@ const short = (value) => (value > 0.999 ? value : Number(value.toPrecision(3)));
 /** Without the stray digits that scaling a float leaves. */
 export const tidy = (value) => Number(value.toPrecision(15));
 
+/** A number field would drop the comma of "1,5" and read 15. */
+export function typedNumber(typed, scale) {
+  const text = scale === 100 ? typed.replace(/%\s*$/, "") : typed;
+  return text.trim() ? Number(text.replace(",", ".")) : NaN;
+}
+
+/** Undefined if only classes have promises. */
 export const goalOf = (intent) => Object.keys(GOALS).find((goal) => intent[goal] != null);
+
+export const isPromise = (intent) => intent.target_error != null || classPromises(intent).length > 0;
+
+export const KIND_NAMES = { max_miss: "Missed", max_wrong: "Wrong answers" };
 
 export function describe(intent, routed) {
   const goal = goalOf(intent);
-  const stated = `${GOALS[goal].name} ${(goal === "threshold" ? score : percent)(intent[goal])}`;
-  return routed ? `${stated}, budget ${percent(intent.budget)}` : stated;
+  const parts = [
+    goal && `${GOALS[goal].name} ${(goal === "threshold" ? score : percent)(intent[goal])}`,
+    ...classPromises(intent).map((p) => `${KIND_NAMES[p.kind]} “${p.label}” ${percent(p.rate)}`),
+    routed && `budget ${percent(intent.budget)}`,
+  ];
+  return parts.filter(Boolean).join(", ");
 }
 
 export function sameGoal(a, b) {
-  const goal = goalOf(a);
-  return b[goal] != null && tidy(a[goal]) === tidy(b[goal]);
+  const key = (intent) => {
+    const goal = goalOf(intent);
+    const promises = classPromises(intent).map((p) => `${p.kind} ${p.label} ${tidy(p.rate)}`);
+    return JSON.stringify([goal, goal && tidy(intent[goal]), promises.sort()]);
+  };
+  return key(a) === key(b);
+}
+
+/** The change that leaves exactly `intent`. The server keeps each promise until it is withdrawn. */
+export function replacing(served, intent) {
+  if (!isPromise(intent)) return intent;
+  const change = { ...intent, target_error: intent.target_error ?? "off" };
+  for (const { kind, label } of classPromises(served)) {
+    change[kind] = { [label]: "off", ...change[kind] };
+  }
+  return change;
 }
 
 export const sameIntent = (a, b) => sameGoal(a, b) && tidy(a.budget) === tidy(b.budget);

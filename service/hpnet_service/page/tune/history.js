@@ -3,6 +3,7 @@
 import { api } from "../api.js";
 import { byId, html } from "../dom.js";
 import { score, when } from "../format.js";
+import { classPromises } from "../promise.js";
 import { describe, sameIntent } from "./goals.js";
 
 const PAGE = 8;
@@ -53,7 +54,7 @@ export class History {
       entry.action
     ];
     const details = [`Threshold ${score(entry.threshold)}`, cause, entry.who, when(entry.at)];
-    if (entry.intent.threshold != null) details.shift();
+    if (entry.intent.threshold != null || classPromises(entry.intent).length) details.shift();
     return html(
       "li",
       {},

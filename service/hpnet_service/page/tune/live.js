@@ -1,8 +1,8 @@
 // How the served policy is really doing: rejections, backlog, audits and the alarm.
 
-import { byId, say } from "../dom.js";
+import { byId, html, say } from "../dom.js";
 import { UNKNOWN, bound, count, duration, percent, when } from "../format.js";
-import { isBounded } from "../promise.js";
+import { classPromises, inWords, isBounded } from "../promise.js";
 
 function tile(name, figure, note, tone = "") {
   say(byId(`live-${name}`), figure, tone);
@@ -11,7 +11,10 @@ function tile(name, figure, note, tone = "") {
 
 export function showPolicy({ policy, alarm }) {
   const bounded = isBounded(policy);
-  const basis = bounded ? "With 95% confidence" : "Nothing can be promised at this threshold";
+  const unbounded = classPromises(policy.intent).length
+    ? "Only classes have promises"
+    : "Nothing can be promised at this threshold";
+  const basis = bounded ? "With 95% confidence" : unbounded;
   const figure = bounded ? `≤ ${bound(policy.error_bound)}` : "None";
   tile("bound", figure, alarm ? "Broken: the alarm is on" : basis, alarm ? "bad" : "");
   byId("alarm-advice").hidden = !alarm;
@@ -20,9 +23,10 @@ export function showPolicy({ policy, alarm }) {
 /** Take away what was measured under another policy. */
 export function clearStatus() {
   for (const name of ["rejected", "audit"]) tile(name, UNKNOWN, "");
+  byId("audited-promises").replaceChildren();
 }
 
-export function showStatus({ enabled, backlog, traffic, audit, alarm }, policy) {
+export function showStatus({ enabled, backlog, traffic, audit, promises, alarm }, policy) {
   const expected = `${percent(policy.expected_reject_rate)} expected`;
   const measured = traffic.reject_rate != null;
   tile(
@@ -44,8 +48,18 @@ export function showStatus({ enabled, backlog, traffic, audit, alarm }, policy) 
   const stalled = "Audits have stalled, so the promise goes unchecked. Label them in Review.";
   say(byId("stalled"), audit.stalled ? stalled : "", "warn");
 
+  const forClasses = promises.filter(({ label }) => label);
+  byId("audited-promises").replaceChildren(...forClasses.map(audited));
+
   const { acknowledged_by: who, acknowledged_at: at } = alarm;
   say(byId("acknowledged"), at ? `An alarm was last acknowledged by ${who} on ${when(at)}.` : "");
+}
+
+function audited({ images, errors, days_to_alarm: days, ...promise }) {
+  const delay =
+    days == null ? "" : ` At twice that rate, the alarm would take about ${duration(86_400 * days)}.`;
+  const found = `Audits found ${count(errors)} of ${count(images)}.`;
+  return html("li", {}, `Promised: ${inWords(promise)}. ${found}${delay}`);
 }
 
 function auditNote({ rate, labelled, held_back, skipped, waiting, error, lower, upper }) {

@@ -1,7 +1,7 @@
 // What an intent would do, beside a figure of the same kind for the policy that is served.
 
 import { api } from "../api.js";
-import { sameIntent } from "./goals.js";
+import { isPromise, replacing, sameIntent } from "./goals.js";
 
 const dryRun = (intent) => api.put("admin/threshold", intent, { query: { dry_run: true } });
 
@@ -16,15 +16,14 @@ export const isDoubtful = (policy) => isForecast(policy) && !policy.certified;
  * `entries` are those of the history.
  */
 export async function preview(intent, { id, precision, policy: served }, entries) {
-  if (intent.target_error == null) return { before: served, after: await dryRun(intent) };
+  if (!isPromise(intent)) return { before: served, after: await dryRun(intent) };
   const known = entries.find(
     (entry) => entry.model === id && entry.resolved[precision] && sameIntent(entry.intent, intent),
   );
   if (known) return { before: served, after: { ...known.resolved[precision], known } };
-  const targeted = served.intent.target_error != null;
   const [before, after] = await Promise.all([
-    targeted ? dryRun(served.intent) : served,
-    dryRun(intent),
+    isPromise(served.intent) ? dryRun(served.intent) : served,
+    dryRun(replacing(served.intent, intent)),
   ]);
   return { before, after };
 }
