@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="A folder that `hpnet train` wrote.")]
 DataPath = Annotated[
-    Path, Argument(metavar="DATA", help="Class folders, a CSV of paths and labels, or IDX files.")
+    Path, Argument(metavar="DATA", help="Class folders, a CSV, an archive, parquet and more.")
 ]
 Out = Annotated[Path, Option(metavar="BUNDLE", help="The new bundle's folder.")]
 TargetError = Annotated[

@@ -1,6 +1,8 @@
 """What hpnet raises on purpose. Each message says what was wrong and what to do about it."""
 
 import shlex
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -79,3 +81,13 @@ class DatasetError(HpnetError):
 
 class TrainingError(HpnetError):
     """A network can't be built, trained or exported as asked."""
+
+
+def need_extra(extra: str, modules: list[str], job: str, error: type[HpnetError]) -> None:
+    if missing := [name for name in modules if find_spec(name) is None]:
+        install = f"{shlex.quote(sys.executable)} -m pip install"
+        raise error(
+            f"{job} needs the `{extra}` extra ({', '.join(missing)} not found). In hpnet's "
+            f"checkout run `{install} '.[{extra}]'`, or add [{extra}] to what you installed from: "
+            f"`'hpnet[{extra}] @ URL'`."
+        )

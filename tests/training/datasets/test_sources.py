@@ -94,11 +94,6 @@ def test_an_empty_folder_is_refused(tmp_path):
         load(tmp_path)
 
 
-def test_an_archive_is_refused(tmp_path):
-    with pytest.raises(DatasetError, match="Unpack"):
-        load(save(tmp_path / "photos.zip", b"PK"))
-
-
 def test_one_class_is_refused(tmp_path):
     with pytest.raises(DatasetError, match="one class, 'a'"):
         load(fill(tmp_path, range(4), ("a",)))

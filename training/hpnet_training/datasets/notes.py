@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from hpnet_training.datasets.samples import Sample, Skipped
 
-FORMS = "Give a folder with one folder for each class, a CSV of paths and labels, or IDX files."
+FORMS = (
+    "Give a folder with one folder for each class, a CSV of paths and labels, a Label Studio "
+    "export, parquet or IDX files, or a zip or tar archive of any of these."
+)
 _NAMED = 10
 
 

@@ -1,7 +1,5 @@
 """An image of a data set: where it is, and not its pixels."""
 
-import sys
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -94,8 +92,3 @@ class Listing:
     notes: list[str] = field(default_factory=list)
     biased: bool = False
     """It has images that a server picked for being hard."""
-
-
-def class_name(text: str) -> str:
-    """One spelling and one string for each class. macOS stores accents as separate characters."""
-    return sys.intern(unicodedata.normalize("NFC", " ".join(text.split())))

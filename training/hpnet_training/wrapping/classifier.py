@@ -8,7 +8,7 @@ import numpy as np
 
 from hpnet.arrays import Ints
 from hpnet.errors import TrainingError
-from hpnet.policy.resolving import percent
+from hpnet.policy.promises import percent
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample

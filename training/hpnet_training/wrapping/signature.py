@@ -11,7 +11,7 @@ import numpy as np
 from onnx import ModelProto, TensorProto
 
 from hpnet.errors import TrainingError
-from hpnet_training.datasets.samples import class_name
+from hpnet.policy.promises import class_name
 from hpnet_training.wrapping.descriptions import Wishes, distinct
 
 _NAME_KEYS = ("names", "id2label", "labels", "class_names", "classes", "class_labels")

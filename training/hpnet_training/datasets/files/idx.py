@@ -1,12 +1,10 @@
 """IDX files, the format of MNIST, gzipped or not."""
 
-import atexit
 import gzip
 import math
 import re
 import shutil
 import struct
-import tempfile
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +16,7 @@ from numpy.typing import NDArray
 
 from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
-from hpnet_training.datasets.files.opening import read_names
+from hpnet_training.datasets.files.opening import once, read_names, scratch_folder
 from hpnet_training.datasets.samples import SPLIT_NAMES, Entry, Listing
 
 IMAGES_FILE = re.compile(r"(.*images)[-.]idx[34]-ubyte(\.gz)?")
@@ -90,13 +88,13 @@ def _labels(folder: Path, prefix: str) -> list[int]:
     return list(_map(_unpacked(file), file).tobytes())
 
 
+@once
 def _unpacked(file: Path) -> Path:
     """The file itself, or a copy that lasts as long as this process if it is gzipped."""
     with file.open("rb") as start:
         if start.read(2) != b"\x1f\x8b":  # browsers unpack downloads and keep the name
             return file
-    with gzip.open(file) as packed, tempfile.NamedTemporaryFile(suffix=".idx", delete=False) as out:
-        atexit.register(Path(out.name).unlink, missing_ok=True)
+    with gzip.open(file) as packed, (scratch_folder() / file.stem).open("wb") as out:
         try:
             shutil.copyfileobj(packed, out)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
+from hpnet.policy.promises import class_name
 from hpnet_training.datasets.files.folders import Folder
 from hpnet_training.datasets.files.names import (
     ANNOTATION_FOLDERS,
@@ -15,7 +16,7 @@ from hpnet_training.datasets.files.names import (
     splits_among,
 )
 from hpnet_training.datasets.notes import count, some
-from hpnet_training.datasets.samples import Entry, Files, Listing, class_name
+from hpnet_training.datasets.samples import Entry, Files, Listing
 
 _REMEDY = "Put each image in a folder named after its class, or list paths and labels in a CSV."
 _UNLABELLED = re.compile(r"unlabell?ed(images|data)?")

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -31,6 +31,12 @@ class Row(NamedTuple):
     cells: tuple[str, ...]
 
 
+class Sheet(NamedTuple):
+    headings: list[str]
+    rows: list[Row]
+    """Each has a cell for every heading."""
+
+
 class _Header(NamedTuple):
     lines: int
     """How many lines come before the first row."""
@@ -38,17 +44,31 @@ class _Header(NamedTuple):
     headings: list[str]
 
 
-def read_rows(path: Path) -> tuple[list[str], list[Row]]:
-    """The headings, and rows with a cell for each."""
+def read_rows(path: Path) -> Sheet:
     if not path.name.lower().endswith(TABLE_SUFFIXES):
         raise NotAList(f"{path} is not a table in plain text.")
     with open_text(path) as file:
         if path.suffix.lower() == ".jsonl":
-            return _json_rows(path, file)
+            return sheet_of(_json_lines(path, file))
         header = _find_header(path, list(islice(file, _HEADER_WITHIN)))
         file.seek(0)
         rows = list(_rows(path, islice(file, header.lines, None), header))
-    return header.headings, rows
+    return Sheet(header.headings, rows)
+
+
+def sheet_of(records: Iterable[tuple[int, Mapping[str, object]]]) -> Sheet:
+    """From records and their numbers. A value that is neither text nor a number is left out."""
+    headings: dict[str, None] = {}
+    rows = []
+    for line, record in records:
+        headings |= dict.fromkeys(record)
+        values = (record.get(heading) for heading in headings)
+        cells = (_clean(str(v)) if isinstance(v, str | int | float) else "" for v in values)
+        rows.append(Row(line, line, tuple(cells)))
+    for place, row in enumerate(rows):
+        if lacking := len(headings) - len(row.cells):
+            rows[place] = row._replace(cells=row.cells + ("",) * lacking)
+    return Sheet(list(headings), rows)
 
 
 def _rows(path: Path, lines: Iterator[str], header: _Header) -> Iterator[Row]:
@@ -112,17 +132,10 @@ def _clean(cell: str) -> str:
     return sys.intern(_FORMULA_GUARD.sub("", cell.strip("\0").strip()))
 
 
-def _json_rows(path: Path, file: TextIO) -> tuple[list[str], list[Row]]:
-    records = {}
+def _json_lines(path: Path, file: TextIO) -> Iterator[tuple[int, dict[str, object]]]:
     for line, text in enumerate(file, 1):
         try:
             if text.strip():
-                records[line] = json.loads(text).items()
-        except (json.JSONDecodeError, AttributeError, RecursionError):
+                yield line, {**json.loads(text)}
+        except (json.JSONDecodeError, TypeError, RecursionError):
             raise DatasetError(f"{path}, line {line}: this is not one JSON object.") from None
-    headings = list(dict.fromkeys(name for record in records.values() for name, _ in record))
-    rows = []
-    for line, record in records.items():
-        plain = {name: str(value) for name, value in record if isinstance(value, str | int | float)}
-        rows.append(Row(line, line, tuple(_clean(plain.get(name, "")) for name in headings)))
-    return headings, rows

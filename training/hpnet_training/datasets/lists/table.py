@@ -6,11 +6,20 @@ from pathlib import Path
 
 from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
+from hpnet.policy.promises import class_name
+from hpnet_training.datasets.lists import label_studio, parquet
 from hpnet_training.datasets.lists.columns import Columns, find_columns
 from hpnet_training.datasets.lists.locations import Locations
-from hpnet_training.datasets.lists.rows import NotAList, read_rows
+from hpnet_training.datasets.lists.rows import NotAList, Sheet, read_rows
 from hpnet_training.datasets.notes import some
-from hpnet_training.datasets.samples import SPLIT_NAMES, Cells, Entry, Files, Skipped, class_name
+from hpnet_training.datasets.samples import (
+    SPLIT_NAMES,
+    Cells,
+    Entry,
+    Files,
+    Origin,
+    Skipped,
+)
 
 
 @dataclass(kw_only=True)
@@ -44,8 +53,36 @@ class Table:
 
 def read_table(locations: Locations, name: str, split: Split | None) -> Table:
     """Rows are in `split`, unless a column gives theirs."""
-    path, origin = locations.root / name, Files(locations.root)
-    headings, rows = read_rows(path)
+    path = locations.root / name
+    table = _table(path, name, _sheet(locations, name), Files(locations.root), split)
+    found = locations.find(name, table.entries)
+    table.found = sum(file is not None for file in found)
+    table.entries = [
+        entry._replace(name=file or posixpath.join(posixpath.dirname(name), entry.name))
+        for entry, file in zip(table.entries, found, strict=True)
+    ]
+    if table.columns.boxes:
+        table.entries = _whole_images(path, table.entries)
+    return table
+
+
+def read_shard(root: Path, name: str, split: Split | None) -> Table:
+    """A parquet file that holds its images."""
+    return _table(root / name, name, *parquet.read_embedded(root / name, name), split)
+
+
+def _sheet(locations: Locations, name: str) -> Sheet:
+    path = locations.root / name
+    if path.suffix.lower() == ".parquet":
+        return parquet.read_list(path)
+    if label_studio.is_json_export(path):
+        return label_studio.by_image(locations, name, label_studio.read_json(path))
+    sheet = read_rows(path)
+    return label_studio.by_image(locations, name, sheet) if label_studio.is_export(sheet) else sheet
+
+
+def _table(path: Path, name: str, sheet: Sheet, origin: Origin, split: Split | None) -> Table:
+    headings, rows = sheet
     if not (columns := find_columns(str(path), headings, [row.cells for row in rows])):
         raise NotAList(f"No column of {path} names an image: {some(headings)}. Name it 'path'.")
     table = Table(name=name, headings=headings, columns=columns, split=split)
@@ -76,14 +113,6 @@ def read_table(locations: Locations, name: str, split: Split | None) -> Table:
             reason = f"line {row.line} has no {'label' if file else 'path'}"
             table.skipped.append(Skipped(file or name, reason))
 
-    found = locations.find(name, table.entries)
-    table.found = sum(file is not None for file in found)
-    table.entries = [
-        entry._replace(name=file or posixpath.join(posixpath.dirname(name), entry.name))
-        for entry, file in zip(table.entries, found, strict=True)
-    ]
-    if columns.boxes:
-        table.entries = _whole_images(path, table.entries)
     return table
 
 

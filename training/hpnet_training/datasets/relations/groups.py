@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpnet.errors import DatasetError
+from hpnet.policy.promises import class_name
 from hpnet_training.datasets.contents.scan import Scan, digest
 from hpnet_training.datasets.notes import count, some
 from hpnet_training.datasets.relations import clues
 from hpnet_training.datasets.relations.clues import Kind
-from hpnet_training.datasets.samples import SPLIT_NAMES, Entry, class_name
+from hpnet_training.datasets.samples import SPLIT_NAMES, Entry
 
 _MANY = 15
 """With fewer groups than this, a clue that might be an attribute is taken for one."""

@@ -1,0 +1,175 @@
+"""Label Studio's exports (JSON, JSON-MIN, CSV and TSV), as a list with one row for each image."""
+
+import json
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from hpnet.errors import DatasetError
+from hpnet.policy.placeholders import UNKNOWN
+from hpnet_training.datasets.files.names import is_image_name
+from hpnet_training.datasets.files.opening import open_text
+from hpnet_training.datasets.lists.columns import may_be_labels, names_path
+from hpnet_training.datasets.lists.detection import not_classification
+from hpnet_training.datasets.lists.locations import Locations
+from hpnet_training.datasets.lists.rows import Row, Sheet, sheet_of
+from hpnet_training.datasets.notes import some
+
+_ANNOTATION, _CHOICE = "annotation_id", "choice"
+_OWN = {"id", _ANNOTATION, "annotator", "created_at", "updated_at", "lead_time", "agreement"}
+_EXPORT = re.compile(rb'(?s)\W{0,9}\[\s*\{.*?"(annotations"\s*:\s*\[|annotation_id")')
+_BOXES = re.compile(r'"(rectangle|polygon|brush|keypoint|ellipse)(labels)?"|"original_width"')
+_UPLOADED = re.compile(r"^[0-9a-f]{8}-")
+
+Record = dict[str, Any]
+
+
+def is_json_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".json" and bool(_EXPORT.match(file.read(1 << 20)))
+
+
+def is_export(sheet: Sheet) -> bool:
+    return {_ANNOTATION, "annotator", "lead_time"} <= {h.lower() for h in sheet.headings}
+
+
+def read_json(path: Path) -> Sheet:
+    """As the CSV export would be, and with the annotations that were cancelled too."""
+    try:
+        with open_text(path) as file:
+            tasks = json.load(file, object_hook=_reduced)
+        return sheet_of((n, each) for n, task in enumerate(tasks, 1) for each in _flat(task))
+    except (ValueError, RecursionError, LookupError, TypeError, AttributeError) as error:
+        raise DatasetError(
+            f"{path} is not a whole export of Label Studio ({error}). Export it again."
+        ) from None
+
+
+def by_image(locations: Locations, name: str, sheet: Sheet) -> Sheet:
+    """Each image with the label that most of its annotations give."""
+    path, headings = locations.root / name, [heading.lower() for heading in sheet.headings]
+    annotation, rest = headings.index(_ANNOTATION), [h for h in headings if h not in _OWN]
+    cells = {h: [row.cells[i] for row in sheet.rows] for i, h in enumerate(headings) if h in rest}
+    files = [h for h in rest if any(is_image_name(_path_in(cell)) for cell in cells[h][:100])]
+    if not (files := files or list(filter(names_path, rest))):
+        raise DatasetError(f"No column of {path} names an image: {some(rest)}. Name it 'image'.")
+    question = _question(path, {h: cells[h] for h in rest if h not in files})
+    others = [i for i, h in enumerate(headings) if h in rest and h not in (files[0], question)]
+
+    uploads = defaultdict(list)
+    for file in locations.tree.paths():
+        uploads[_as_uploaded(file)].append(file)
+    first, votes = dict[str, Row](), defaultdict(list)
+    for row, address, answer in zip(sheet.rows, cells[files[0]], cells[question], strict=True):
+        file = _file(path, _path_in(address), uploads, locations.root)
+        first.setdefault(file, row)
+        if answer or row.cells[annotation]:
+            votes[file].append(_class_in(path, file, answer))
+    rows = [
+        Row(row.line, row.line, (file, _verdict(votes[file]), *(row.cells[i] for i in others)))
+        for file, row in first.items()
+    ]
+    own = [f"task {h}" if h in ("path", "label") else h for h in map(headings.__getitem__, others)]
+    return Sheet(["path", "label", *own], rows)
+
+
+def _reduced(fields: Record) -> Record:
+    """Most of an export is of no use here, and is dropped as it is parsed."""
+    if "from_name" in fields and "value" in fields:
+        choices = fields["value"].get("choices", ())
+        one = choices[0] if len(choices) == 1 else json.dumps(fields["value"] | _kind(fields))
+        return {} if fields.get("type") == "textarea" else {fields["from_name"]: one}
+    if "result" in fields and isinstance(fields["result"], list):
+        kept = {"ground_truth": True} if fields.get("ground_truth") else {}
+        return kept if fields.get("was_cancelled") else kept | {"result": fields["result"]}
+    if "annotations" in fields and "data" in fields:
+        return {name: fields[name] for name in ("data", "annotations")}
+    return fields
+
+
+def _kind(result: Record) -> Record:
+    return {"type": result.get("type")}
+
+
+def _flat(task: Record) -> Iterator[Record]:
+    if "annotations" not in task:  # JSON-MIN
+        yield {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in task.items()}
+        return
+    # Only an answer may become the label, whatever the task's own fields are called.
+    data = {_ANNOTATION: "", **task["data"]}
+    annotations = [each for each in task["annotations"] if each.get("ground_truth")]
+    for annotation in annotations or task["annotations"]:
+        answers = (pair for result in annotation.get("result", ()) for pair in result.items())
+        yield data | {_ANNOTATION: "given"} | {f"{_CHOICE} {name}": a for name, a in answers}
+    if not task["annotations"]:
+        yield data
+
+
+def _question(path: Path, columns: dict[str, list[str]]) -> str:
+    """The column of the answers. `choice` is what Label Studio's own template calls it."""
+    asked = [heading for heading in columns if heading.startswith(f"{_CHOICE} ")]
+    options = asked or [h for h, c in columns.items() if any(c) and may_be_labels(h, c)]
+    for heading in (f"{_CHOICE} {_CHOICE}", _CHOICE)[: 1 if asked else 2]:
+        if heading in columns:
+            return heading
+    if len(options) == 1:
+        return options[0]
+    if any(_BOXES.search(cell) for cells in columns.values() for cell in cells):
+        raise not_classification(path, "Label Studio")
+    if not options:
+        raise DatasetError(f"No task of {path} has a choice. Label some, and export again.")
+    raise DatasetError(
+        f"It is not clear which answer in {path} is the label: it has "
+        f"{some([repr(each.removeprefix(f'{_CHOICE} ')) for each in options])}. Export as CSV, "
+        f"and name that column {_CHOICE!r}."
+    )
+
+
+def _class_in(path: Path, file: str, answer: str) -> str:
+    if not answer.startswith(('{"', '[{"')):
+        return answer
+    if _BOXES.search(answer):
+        raise not_classification(path, "Label Studio")
+    raise DatasetError(
+        f"{path}: the answer for {posixpath.basename(file)} is {answer[:200]}. hpnet gives an "
+        "image one class, so it needs a single choice."
+    )
+
+
+def _verdict(votes: Iterable[str]) -> str:
+    """Images that people skip or split over are the hard ones, so calibration must keep them."""
+    if not (counts := Counter(votes)):
+        return ""
+    del counts[""]
+    leaders = [label for label, number in counts.items() if number == max(counts.values())]
+    return leaders[0] if len(leaders) == 1 else UNKNOWN
+
+
+def _path_in(address: str) -> str:
+    """Of an upload, of `/data/local-files/?d=PATH`, or of a URL, which is never fetched."""
+    if local := re.search(r"[?&]d=([^&]*)", address):
+        return unquote(local[1])
+    return unquote(address.partition("?")[0]) if re.match(r"https?:|/data/", address) else address
+
+
+def _as_uploaded(path: str) -> str:
+    """An upload loses the spaces and punctuation of its name."""
+    return re.sub(r"[^-\w.]", "", posixpath.basename(path).replace(" ", "_"))
+
+
+def _file(export: Path, written: str, uploads: dict[str, list[str]], root: Path) -> str:
+    """Of the files of that name, the one whose path ends most like the written one."""
+    name, parts = _as_uploaded(written := written.replace("\\", "/")), written.split("/")[::-1]
+    options = uploads.get(name) or uploads.get(_UPLOADED.sub("", name), [])
+    shared = [len(posixpath.commonprefix([parts, each.split("/")[::-1]])) for each in options]
+    best = [each for each, length in zip(options, shared, strict=True) if length == max(shared)]
+    if len(best) > 1:
+        raise DatasetError(
+            f"{written!r} in {export} fits several files: {some(best)}. Put the export beside "
+            "the files that Label Studio stores, whose names differ."
+        )
+    return f"{root}/{best[0]}" if best else written
