@@ -1,24 +1,31 @@
 """`hpnet classify`."""
 
-import json
+import re
 import sys
+from collections import deque
 from collections.abc import Iterator
-from itertools import tee
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
-from hpnet.errors import ImageError
+from hpnet.errors import HpnetError, ImageError
 from hpnet_cli import options
-
-if TYPE_CHECKING:
-    from hpnet.answers import Answer
 
 
 def classify(
-    bundle: options.BundlePath,
+    model: Annotated[
+        str, Argument(metavar="BUNDLE|URL", help="A bundle's folder, or a server's address.")
+    ],
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write a table.")] = None,
+    sort_into: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Link or copy each image to its class's folder.")
+    ] = None,
+    token: Annotated[
+        str | None, Option(envvar="HPNET_TOKEN", metavar="KEY", help="The server's API key.")
+    ] = None,
     target_error: options.TargetError = None,
     max_miss: options.MaxMiss = None,
     max_wrong: options.MaxWrong = None,
@@ -28,45 +35,71 @@ def classify(
     device: options.Device = "auto",
 ) -> None:
     """Classify images. Prints JSON Lines when piped, and exits 1 if an image can't be read."""
-    from hpnet.predictor import Predictor
+    from hpnet_cli import results
 
-    predictor = Predictor.load(
-        bundle,
-        target_error=target_error,
-        max_miss=max_miss,
-        max_wrong=max_wrong,
-        reject_rate=reject_rate,
-        threshold=threshold,
-        budget=budget,
-        device=device,
-    )
-    line = _for_people if sys.stdout.isatty() else _for_programs
-    names, files = tee(_files(paths))
-    failed = False
-    for path, result in zip(names, predictor.predict_many(files), strict=True):
-        failed |= isinstance(result, ImageError)
-        print(line(path, result))
+    policy: dict[str, Any] = {
+        "target_error": target_error,
+        "max_miss": max_miss,
+        "max_wrong": max_wrong,
+        "reject_rate": reject_rate,
+        "threshold": threshold,
+        "budget": budget,
+    }
+    files, failed = _files(paths, sort_into), False
+    line = results.for_people if sys.stdout.isatty() else results.for_programs
+
+    def answered() -> Iterator[tuple[Path, results.Result]]:
+        nonlocal failed
+        sorter = results.Sorter(sort_into, classes) if sort_into else None
+        for path, result in zip(files, answers, strict=True):
+            print(line(path, result))
+            if isinstance(result, ImageError):
+                failed = True
+            elif sorter:
+                sorter.place(path, result.label)
+            yield path, result
+
+    with ExitStack() as stack:
+        if re.match(r"(?i)https?://", model):
+            from hpnet.client import Client
+
+            if given := [name for name, value in policy.items() if value]:
+                flag = given[0].replace("_", "-")
+                raise HpnetError(f"A server decides by its own policy. Leave --{flag} out.")
+            client = stack.enter_context(Client(model, token))
+            classes = tuple(client.model().classes)
+            answers = client.predict_many(files, references=map(_reference, files))
+        else:
+            from hpnet.predictor import Predictor
+
+            predictor = Predictor.load(model, **policy, device=device)
+            classes, answers = predictor.classes, predictor.predict_many(files)
+        try:
+            results.write_table(csv, answered()) if csv else deque(answered(), 0)
+        except BrokenPipeError:  # as after `| head`, which typer handles
+            raise
+        except OSError as error:
+            raise HpnetError(f"Can't write {error.filename or 'all'}: {error.strerror}.") from None
     raise Exit(failed)
 
 
-def _files(paths: list[Path]) -> Iterator[Path]:
+def _files(paths: list[Path], output: Path | None) -> list[Path]:
+    """Without what an earlier run has sorted into a folder below one of `paths`."""
     from hpnet_training.datasets.files.folders import image_files
 
+    files = []
     for path in paths:
+        found = image_files(path) if path.is_dir() else []
+        if output and path.resolve() in output.resolve().parents:
+            sorted_before = path / output.resolve().relative_to(path.resolve())
+            found = [file for file in found if not file.is_relative_to(sorted_before)]
         # A folder without images gets an error line, as a file that can't be read does.
-        yield from (image_files(path) if path.is_dir() else []) or [path]
+        files += found or [path]
+    return files
 
 
-def _for_programs(path: Path, result: "Answer | ImageError") -> str:
-    if isinstance(result, ImageError):
-        return json.dumps({"path": str(path), "status": "error", "error": str(result)})
-    return json.dumps({"path": str(path)} | result.model_dump())
-
-
-def _for_people(path: Path, result: "Answer | ImageError") -> str:
+def _reference(path: Path) -> str:
+    from hpnet.schemas import MAX_REFERENCE
     from hpnet_training.progress import printable
 
-    if isinstance(result, ImageError):
-        return printable(f"{path}  error: {result}")
-    verdict = result.label if result.reason is None else f"rejected ({result.reason})"
-    return printable(f"{path}  {verdict}  hardness {result.hardness:.3f}")
+    return printable(str(path)).translate({9: r"\t", 10: r"\n"})[-MAX_REFERENCE:]

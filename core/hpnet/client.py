@@ -3,7 +3,8 @@
 import random
 import time
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from urllib.parse import quote
 
 import httpx2
@@ -43,6 +44,11 @@ class ServerError(HpnetError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+class _Upload(NamedTuple):
+    data: bytes
+    reference: str | None
 
 
 def is_remote(url: str) -> bool:
@@ -86,10 +92,16 @@ class Client:
         return Answer.model_validate_json(body)
 
     def predict_many(
-        self, images: Iterable["Source"], *, connections: int = 4
+        self,
+        images: Iterable["Source"],
+        *,
+        references: Iterable[str] | None = None,
+        connections: int = 4,
     ) -> Iterator[Answer | ImageError]:
         """Classify in batches, in order. A bad image yields its error and stops nothing."""
-        for results in parallel_map(self._predict_batch, _batches(images), connections):
+        names = repeat(None) if references is None else references
+        batches = _batches(zip(images, names, strict=references is not None))
+        for results in parallel_map(self._predict_batch, batches, connections):
             yield from results
 
     def result(self, id: str) -> Result:
@@ -148,21 +160,23 @@ class Client:
         body = self._send("PUT", "/admin/model", json={"bundle": bundle}, params=query)
         return ModelInfo.model_validate_json(body)
 
-    def _predict_batch(self, batch: list[bytes] | ImageError) -> list[Answer | ImageError]:
+    def _predict_batch(self, batch: list[_Upload] | ImageError) -> list[Answer | ImageError]:
         if isinstance(batch, ImageError):
             return [batch]
         try:
             if len(batch) == 1:
-                return [self.predict(batch[0])]
+                return [self.predict(*batch[0])]
         except ImageError as error:
             return [error]
-        files = [("image", ("image", data)) for data in batch]
+        files = [("image", ("image", data)) for data, _ in batch]
+        form = {"reference": [reference for _, reference in batch if reference is not None]}
         try:
-            results = Batch.model_validate_json(self._send("POST", "/classify/batch", files=files))
+            body = self._send("POST", "/classify/batch", files=files, data=form)
         except ImageTooLarge:  # too many pixels for one request
             half = len(batch) // 2
             return self._predict_batch(batch[:half]) + self._predict_batch(batch[half:])
-        return [r if isinstance(r, Answer) else _image_error(r.error) for r in results.results]
+        results = Batch.model_validate_json(body).results
+        return [r if isinstance(r, Answer) else _image_error(r.error) for r in results]
 
     def _send(self, method: str, path: str, **request: Any) -> bytes:
         # An image sent twice is queued once, but a repeated PUT could undo another admin's change.
@@ -188,9 +202,9 @@ class Client:
             attempt += 1
 
 
-def _batches(images: Iterable["Source"]) -> Iterator[list[bytes] | ImageError]:
-    batch: list[bytes] = []
-    for image in images:
+def _batches(images: Iterable[tuple["Source", str | None]]) -> Iterator[list[_Upload] | ImageError]:
+    batch: list[_Upload] = []
+    for image, reference in images:
         try:
             data = read(image)
         except ImageError as error:
@@ -199,10 +213,11 @@ def _batches(images: Iterable["Source"]) -> Iterator[list[bytes] | ImageError]:
             yield error
             batch = []
             continue
-        if batch and (len(batch) == _BATCH_IMAGES or sum(map(len, [*batch, data])) > _BATCH_BYTES):
+        size = len(data) + sum(len(each.data) for each in batch)
+        if batch and (len(batch) == _BATCH_IMAGES or size > _BATCH_BYTES):
             yield batch
             batch = []
-        batch.append(data)
+        batch.append(_Upload(data, reference))
     if batch:
         yield batch
 

@@ -13,6 +13,7 @@ from hpnet.policy.resolving import Policy
 
 PROBLEM_TYPE = "urn:hpnet:error:"
 MAX_BATCH = 256
+MAX_REFERENCE = 256
 PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]*$"
 """No controls, line separators or overrides of direction. Joiners and direction marks are text."""
 
