@@ -19,7 +19,8 @@ def twofold(tmp_path_factory):
     folder = tmp_path_factory.mktemp("twofold")
     plain = Bundle.open(toy.write_bundle(folder / "plain", precisions=("int8", "float32")))
     files = toy.contents(plain)
-    for split, records in asdict(plain.evidence("int8")).items():
+    for split in ("validation", "calibration"):
+        records = asdict(getattr(plain.evidence("int8"), split))
         records["hardness"] *= 0.987
         files[records_file("int8", split)] = pack(records)
     return Bundle.write(folder / "bundle", plain.manifest, files).path
