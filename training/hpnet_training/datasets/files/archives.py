@@ -44,7 +44,7 @@ class _TarHeader(tarfile.TarInfo):
     def fromtarfile(cls, file: tarfile.TarFile, /) -> Self:
         try:
             return super().fromtarfile(file)
-        except tarfile.EOFHeaderError:
+        except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
             raise
         except tarfile.HeaderError:
             raise tarfile.ReadError("it is damaged or cut short") from None

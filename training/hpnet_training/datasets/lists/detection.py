@@ -12,6 +12,7 @@ _PEEK = 256 << 10
 _MARKS = {
     ".json": {
         "COCO": rb'"(?:bbox|segmentation)"\s*:',
+        "Create ML": rb'"coordinates"\s*:\s*\{',
         "LabelMe": rb'"shape_type"\s*:',
         "Label Studio": rb'"(?:rectangle|polygon|brush)labels"\s*:',
     },

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -21,7 +22,7 @@ from hpnet_training.datasets.notes import some
 
 _ANNOTATION, _CHOICE = "annotation_id", "choice"
 _OWN = {"id", _ANNOTATION, "annotator", "created_at", "updated_at", "lead_time", "agreement"}
-_EXPORT = re.compile(rb'(?s)\W{0,9}\[\s*\{.*?"(annotations"\s*:\s*\[|annotation_id")')
+_JSON_MARKS = [(b'"annotations"', b'"data"'), (b'"annotation_id"', b'"annotator"')]
 _BOXES = re.compile(r'"(rectangle|polygon|brush|keypoint|ellipse)(labels)?"|"original_width"')
 _UPLOADED = re.compile(r"^[0-9a-f]{8}-")
 
@@ -29,8 +30,11 @@ Record = dict[str, Any]
 
 
 def is_json_export(path: Path) -> bool:
+    if path.suffix.lower() != ".json":
+        return False
     with path.open("rb") as file:
-        return path.suffix.lower() == ".json" and bool(_EXPORT.match(file.read(1 << 20)))
+        start = file.read(1 << 20).removeprefix(BOM_UTF8).lstrip()
+    return start.startswith(b"[") and any(a in start and b in start for a, b in _JSON_MARKS)
 
 
 def is_export(sheet: Sheet) -> bool:
@@ -67,7 +71,7 @@ def by_image(locations: Locations, name: str, sheet: Sheet) -> Sheet:
     for row, address, answer in zip(sheet.rows, cells[files[0]], cells[question], strict=True):
         file = _file(path, _path_in(address), uploads, locations.root)
         first.setdefault(file, row)
-        if answer or row.cells[annotation]:
+        if row.cells[annotation]:
             votes[file].append(_class_in(path, file, answer))
     rows = [
         Row(row.line, row.line, (file, _verdict(votes[file]), *(row.cells[i] for i in others)))
@@ -81,18 +85,14 @@ def _reduced(fields: Record) -> Record:
     """Most of an export is of no use here, and is dropped as it is parsed."""
     if "from_name" in fields and "value" in fields:
         choices = fields["value"].get("choices", ())
-        one = choices[0] if len(choices) == 1 else json.dumps(fields["value"] | _kind(fields))
-        return {} if fields.get("type") == "textarea" else {fields["from_name"]: one}
+        answer = choices[0] if len(choices) == 1 else json.dumps({fields["type"]: fields["value"]})
+        return {} if fields["type"] == "textarea" else {fields["from_name"]: answer}
     if "result" in fields and isinstance(fields["result"], list):
         kept = {"ground_truth": True} if fields.get("ground_truth") else {}
         return kept if fields.get("was_cancelled") else kept | {"result": fields["result"]}
     if "annotations" in fields and "data" in fields:
         return {name: fields[name] for name in ("data", "annotations")}
     return fields
-
-
-def _kind(result: Record) -> Record:
-    return {"type": result.get("type")}
 
 
 def _flat(task: Record) -> Iterator[Record]:
@@ -113,9 +113,8 @@ def _question(path: Path, columns: dict[str, list[str]]) -> str:
     """The column of the answers. `choice` is what Label Studio's own template calls it."""
     asked = [heading for heading in columns if heading.startswith(f"{_CHOICE} ")]
     options = asked or [h for h, c in columns.items() if any(c) and may_be_labels(h, c)]
-    for heading in (f"{_CHOICE} {_CHOICE}", _CHOICE)[: 1 if asked else 2]:
-        if heading in columns:
-            return heading
+    if (usual := f"{_CHOICE} {_CHOICE}" if asked else _CHOICE) in columns:
+        return usual
     if len(options) == 1:
         return options[0]
     if any(_BOXES.search(cell) for cells in columns.values() for cell in cells):
