@@ -7,6 +7,18 @@ from hpnet.errors import TrainingError
 from hpnet.policy.intent import Intent
 
 RECIPES = ("default", "paper")
+TIMM = "timm/"
+"""Before a timm model's name, as on the Hugging Face Hub, it keeps the model's own head."""
+
+_FROM_TORCH = 'call torch.onnx.export(model.eval(), (torch.zeros(1, 3, 224, 224),), "model.onnx")'
+_EXPORTS = {
+    **dict.fromkeys(
+        [".pt", ".pth", ".ckpt", ".bin"],
+        f'{_FROM_TORCH} with its input\'s size, or model.export(format="onnx") in Ultralytics',
+    ),
+    **dict.fromkeys([".pkl", ".pickle", ".joblib"], f"use skl2onnx or, for torch, {_FROM_TORCH}"),
+    **dict.fromkeys([".h5", ".hdf5", ".keras"], 'call model.export("model.onnx", format="onnx")'),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +28,7 @@ class Config:
     recipe: str = "default"
     policy: Intent = field(default_factory=Intent)
     classifiers: tuple[str, ...] = ()
-    """Names of networks, or the path of an ONNX file. Each becomes a route."""
+    """Names of networks, an ONNX file, or a model of transformers. Each becomes a route."""
     hpnet: str | None = None
     size: int | None = None
     """The side of the networks' input, in pixels."""
@@ -39,6 +51,13 @@ class Config:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        for name in self.classifiers:
+            if how := _EXPORTS.get(Path(name).suffix.lower()):
+                raise TrainingError(
+                    f"hpnet doesn't open {name}, since loading such a file can run any code. Load "
+                    f"it where it was trained, and export it to ONNX: {how}. Then give that "
+                    "file. For a model of transformers, give its folder."
+                )
         paper = self.recipe == "paper"
         faults = {
             f"--recipe is default or paper, not {self.recipe!r}.": self.recipe not in RECIPES,
@@ -51,7 +70,9 @@ class Config:
             and (paper or bool(self.classifiers)),
             "The paper's recipe always fine-tunes.": paper and self.fine_tune is False,
             "--preprocess describes an ONNX --classifier.": self.preprocess and not self.own_file,
-            "--labels or an ONNX file means exactly one --classifier, kept as it is.": self.wraps
+            "--size can't change a Hugging Face model's input.": self.size
+            and self.from_transformers,
+            "--labels or your own model means exactly one --classifier, kept as it is.": self.wraps
             and len(self.classifiers) != 1,
         }
         for message, fault in faults.items():
@@ -63,5 +84,12 @@ class Config:
         return any(name.lower().endswith(".onnx") for name in self.classifiers)
 
     @property
+    def from_transformers(self) -> bool:
+        names = [name for name in self.classifiers if not name.startswith(TIMM)]
+        found = any("/" in name or Path(name, "config.json").is_file() for name in names)
+        return found and not self.own_file
+
+    @property
     def wraps(self) -> bool:
-        return self.own_file or self.labels is not None
+        own_head = any(name.startswith(TIMM) for name in self.classifiers)
+        return self.own_file or self.from_transformers or own_head or self.labels is not None

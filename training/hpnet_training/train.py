@@ -28,6 +28,7 @@ from hpnet_training.networks import cache
 from hpnet_training.progress import say
 from hpnet_training.recipes import default, paper
 from hpnet_training.run import Run
+from hpnet_training.wrapping.imagenet import with_own_head
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def train(
     The same call resumes a run that was killed.
     """
     check_free(out)
+    config = with_own_head(config, data)
     dataset = datasets.load(
         data,
         seed=config.seed,
@@ -131,6 +133,6 @@ def _checkpoint_key(dataset: Dataset, config: Config) -> str:
     for samples in (dataset.train, dataset.validation):
         digest.update(repr([(sample.digest, sample.label) for sample in samples]).encode())
     for path in map(Path, filter(None, [config.labels, config.preprocess, *config.classifiers])):
-        if path.is_file():
-            digest.update(path.read_bytes())
+        if (file := path / "config.json" if path.is_dir() else path).is_file():
+            digest.update(file.read_bytes())
     return digest.hexdigest()[:12]

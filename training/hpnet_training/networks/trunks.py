@@ -145,15 +145,26 @@ def build_trunk(
             height=height, width=width, channels=channels, crop=None, levels=dataset.levels
         )
         return Trunk(name.lower(), nn.Sequential(*SCRATCH[name.lower()](channels)), whole)
+    if as_is:
+        return own_trunk(name, size)
+    return _timm_trunk(name, lambda config: _whole_input(config, size, dataset), keep_head)
+
+
+def own_trunk(name: str, size: int | None = None) -> Trunk:
+    """A timm model with its own head and preprocessing."""
+    return _timm_trunk(name, lambda config: _own_input(config, size), keep_head=True)
+
+
+def _timm_trunk(name: str, input_of: Callable[[Any], Preprocess], keep_head: bool) -> Trunk:
     if not timm.is_model(name):
         raise TrainingError(
             f"There is no network called {name!r}. Give one of {', '.join(SCRATCH)}, a timm model "
-            "such as resnet50.a1_in1k, or the path of an .onnx file."
+            "such as resnet50.a1_in1k, a Hugging Face model or its folder, or an .onnx file."
         )
     try:
         config: Any = timm.get_pretrained_cfg(name)
-        preprocess = _own_input(config, size) if as_is else _whole_input(config, size, dataset)
-        options: dict[str, Any] = {} if keep_head or as_is else {"num_classes": 0}
+        preprocess = input_of(config)
+        options: dict[str, Any] = {} if keep_head else {"num_classes": 0}
         if config.fixed_input_size:
             height, width, _ = preprocess.shape
             options["img_size"] = height if height == width else (height, width)

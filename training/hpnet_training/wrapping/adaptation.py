@@ -1,7 +1,5 @@
 """Fitting someone else's ONNX classifier to a bundle: uint8 images in, any batch, logits out."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +14,7 @@ from hpnet.errors import TrainingError
 from hpnet.images import Pixels
 from hpnet.inference.runtime import Graph
 from hpnet_training.export.graphs import Steps, chain, current, one_by_one
-from hpnet_training.wrapping.descriptions import Wishes
+from hpnet_training.wrapping.descriptions import Wishes, explained
 from hpnet_training.wrapping.signature import Signature
 
 Scores = NDArray[np.float64]
@@ -32,7 +30,7 @@ class Classifier:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with _explained(f"Can't use {path}"):
+        with explained(f"Can't use {path}"):
             model = inliner.inline_local_functions(onnx.load(path))
             _keep_image_input(model)
             signature = Signature.of(model, path.name)
@@ -43,7 +41,7 @@ class Classifier:
         """The first output that scores this many classes, and its row for each image."""
         size = "x".join(map(str, wishes.sides))
         file, how = self.signature.file, f"{wishes.layout} images of {size} in {wishes.channels}"
-        with _explained(f"Can't run {file} on {how}"):
+        with explained(f"Can't run {file} on {how}"):
             graph = Graph(self._fed(self.model, wishes).SerializeToString())
             runs = [graph({"image": image[None]}) for image in images]
             found = {
@@ -86,7 +84,7 @@ class Classifier:
         if dynamic or _batch(model) == 1:
             model = one_by_one(model)
         whole = chain(self._fed(model, wishes), _after(rows.shape[1], probabilities), "model")
-        with _explained(f"Can't run {self.signature.file} on several images at once"):
+        with explained(f"Can't run {self.signature.file} on several images at once"):
             Graph(whole.SerializeToString())({"image": images[:4]})
         return whole
 
@@ -180,13 +178,3 @@ def _keep_score_outputs(model: ModelProto) -> None:
         model.graph.node.remove(node)
     del model.graph.output[:]
     model.graph.output.extend({each.name: each for each in kept}.values())
-
-
-@contextmanager
-def _explained(what: str) -> Iterator[None]:
-    try:
-        yield
-    except TrainingError:
-        raise
-    except Exception as error:  # protobuf, onnx and ONNX Runtime share no base class
-        raise TrainingError(f"{what}: {error}") from error

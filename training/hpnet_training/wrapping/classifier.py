@@ -1,4 +1,4 @@
-"""A classifier that the user brings, kept as it is: an ONNX file, or a timm model with its head."""
+"""A classifier that the user brings, kept as it is: from ONNX, transformers or timm."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,18 +10,20 @@ from hpnet.arrays import Ints
 from hpnet.errors import TrainingError
 from hpnet.policy.promises import percent
 from hpnet_training.bundling.records import labels_of
-from hpnet_training.config import Config
+from hpnet_training.config import TIMM, Config
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.datasets.notes import some
 from hpnet_training.networks.backbones import Backbone, examples, spread, spread_over_classes
 from hpnet_training.networks.features import embed, originals
-from hpnet_training.networks.trunks import build_trunk
+from hpnet_training.networks.trunks import Trunk, build_trunk, own_trunk
 from hpnet_training.progress import say
 from hpnet_training.run import Run
+from hpnet_training.wrapping import hugging_face, imagenet
 from hpnet_training.wrapping.adaptation import Classifier
 from hpnet_training.wrapping.descriptions import (
     USUAL_SCALINGS,
     Wishes,
+    check_order,
     find_aliases,
     read_labels,
     read_wishes,
@@ -52,38 +54,45 @@ class Wrapped:
 def wrap(dataset: Dataset, config: Config, run: Run) -> Wrapped:
     """Load the classifier, and stop if its answers show that it is described wrongly."""
     [name], int8 = config.classifiers, bool(config.int8)
-    own = Classifier.load(Path(name)) if config.own_file else None
-    source, classes = config.labels or Path(name), _classes(own, config.labels)
-    aliases = find_aliases(dataset.classes, classes, source)
+    own: Classifier | Trunk
+    if config.own_file:
+        own = Classifier.load(Path(name))
+        named = own.signature.classes
+    elif config.from_transformers:
+        own, named = hugging_face.load(name)
+    else:
+        own = own_trunk(name.removeprefix(TIMM), config.size)
+        named = imagenet.classes_of(own.name)
+    source, classes = config.labels or Path(name), _classes(name, named, config)
+    aliases = find_aliases(dataset.classes, classes, source, imagenet.wordnet_ids(classes))
     if unknown := set(config.always_review) - set(classes):
         raise TrainingError(f"--always-review names no class in {source}: {min(unknown)!r}.")
-    if own:
+    if isinstance(own, Classifier):
         labels = labels_of(dataset.train, classes, aliases)
         wishes = _wishes(own, config, dataset.train, labels, len(classes))
         images = examples(dataset.train, wishes.preprocess)
         graph = own.adapt(wishes, images, len(classes))
         backbone = Backbone.from_graph(Path(name).name, wishes.preprocess, graph, images, int8)
     else:
-        trunk = build_trunk(name, dataset, config.size, as_is=True)
-        backbone = Backbone.from_trunk(trunk, dataset.train, int8)
+        backbone = Backbone.from_trunk(own, dataset.train, int8)
     wrapped = Wrapped(backbone, classes, aliases)
     _try(wrapped, [*dataset.train, *dataset.validation], source, run)
     return wrapped
 
 
-def _classes(own: Classifier | None, labels: Path | None) -> tuple[str, ...]:
-    if labels:
-        classes = read_labels(labels)
-        if own:
-            own.signature.check(classes, str(labels))
+def _classes(name: str, named: tuple[str, ...], config: Config) -> tuple[str, ...]:
+    model = Path(name).name
+    if config.labels:
+        classes = read_labels(config.labels)
+        if named and (config.own_file or config.from_transformers):  # timm only infers its names
+            check_order(classes, str(config.labels), named, model)
         return classes
-    assert own is not None
-    if not own.signature.classes:
+    if not named:
         raise TrainingError(
-            f"{own.signature.file} doesn't name its classes. Give --labels a text file with one "
-            "name a line, in the order of the outputs."
+            f"{model} doesn't name its classes. Give --labels a text file with one name a line, in "
+            "the order of the outputs."
         )
-    return own.signature.classes
+    return named
 
 
 def _wishes(

@@ -1,7 +1,7 @@
 """The two files that describe a user's own classifier: `--labels` and `--preprocess`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -54,7 +54,7 @@ class Wishes(BaseModel):
 
     @classmethod
     def checked(cls, fields: dict[str, Any], source: str) -> Self:
-        with _explained(source):
+        with _fields_of(source):
             return cls.model_validate(fields)
 
     @property
@@ -72,12 +72,12 @@ class Wishes(BaseModel):
 
 
 def read_wishes(path: Path) -> Wishes:
-    with _explained(str(path)), open_text(path) as file:
+    with _fields_of(str(path)), open_text(path) as file:
         return Wishes.model_validate_json(file.read())
 
 
 @contextmanager
-def _explained(source: str) -> Iterator[None]:
+def _fields_of(source: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
@@ -89,8 +89,35 @@ def _explained(source: str) -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except TrainingError:
+        raise
+    except Exception as error:  # the libraries that load models share no base class
+        raise TrainingError(f"{what}: {error}") from error
+
+
 def read_labels(path: Path) -> tuple[str, ...]:
     return distinct(read_names(path))
+
+
+def check_order(classes: tuple[str, ...], source: str, named: tuple[str, ...], model: str) -> None:
+    """The user may rename the classes, but not move them."""
+    if len(classes) != len(named):
+        raise TrainingError(
+            f"{source} names {len(classes)} classes, and {model} itself names "
+            f"{len(named)}. Leave --labels out to use the model's own names."
+        )
+    places = {name.casefold(): place for place, name in enumerate(named)}
+    for place, (name, own) in enumerate(zip(classes, named, strict=True)):
+        if name.casefold() != own.casefold() and name.casefold() in places:
+            raise TrainingError(
+                f"{source} has {name!r} as class {place}, where {model} itself has "
+                f"{own!r}; its {name!r} is class {places[name.casefold()]}. Correct the "
+                "order, or leave --labels out to use the model's own names."
+            )
 
 
 def distinct(classes: Sequence[str]) -> tuple[str, ...]:
@@ -98,12 +125,17 @@ def distinct(classes: Sequence[str]) -> tuple[str, ...]:
     return tuple(name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(classes))
 
 
-def find_aliases(used: tuple[str, ...], classes: tuple[str, ...], path: Path) -> dict[str, str]:
-    """Data may name the classes by their lines, by the lines' first words, or by number from 0."""
+def find_aliases(
+    used: tuple[str, ...], classes: tuple[str, ...], path: Path, ids: Mapping[str, str] = {}
+) -> dict[str, str]:
+    """Data may name the classes whole, by first word, up to a comma, by `ids`, or by number."""
     first_words = {name.partition(" ")[0]: name for name in classes}
+    starts = Counter(name.partition(",")[0] for name in classes)
     namings = [
         {},
         first_words if len(first_words) == len(classes) else {},
+        {start: name for name in classes if starts[start := name.partition(",")[0]] == 1},
+        dict(ids),
         {str(number): name for number, name in enumerate(classes)},
     ]
 

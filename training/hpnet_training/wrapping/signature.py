@@ -84,24 +84,6 @@ class Signature:
             )
         return Wishes.checked(settled, f"{self.file} with --preprocess")
 
-    def check(self, classes: tuple[str, ...], source: str) -> None:
-        """The user may rename the classes, but not move them."""
-        if not self.classes:
-            return
-        if len(classes) != len(self.classes):
-            raise TrainingError(
-                f"{source} names {len(classes)} classes, and {self.file} itself names "
-                f"{len(self.classes)}. Leave --labels out to use the file's own names."
-            )
-        places = {name.casefold(): place for place, name in enumerate(self.classes)}
-        for place, (name, own) in enumerate(zip(classes, self.classes, strict=True)):
-            if name.casefold() != own.casefold() and name.casefold() in places:
-                raise TrainingError(
-                    f"{source} has {name!r} as class {place}, where {self.file} itself has "
-                    f"{own!r}; its {name!r} is class {places[name.casefold()]}. Correct the "
-                    "order, or leave --labels out to use the file's own names."
-                )
-
     def _stated(self) -> dict[str, Any]:
         """The settings in the metadata."""
         stated = dict(_PIXEL_RANGES.get(self._lower("image.nominalpixelrange"), {}))
