@@ -22,15 +22,19 @@ def compare(
     device: options.Device = "auto",
 ) -> None:
     """Set two bundles side by side, on labelled images that neither was trained on."""
-    from hpnet.policy.intent import Intent
-    from hpnet_training.compare import compare, summary
+    from hpnet_training import api
+    from hpnet_training.compare import summary
 
-    change = Intent.parse(
+    found = api.compare(
+        old,
+        new,
+        data,
         target_error=target_error,
         max_miss=max_miss,
         max_wrong=max_wrong,
         reject_rate=reject_rate,
         budget=budget,
+        group_by=group_by,
+        device=device,
     )
-    found = compare(old, new, data, change, device=device, group_by=group_by)
     print(found.model_dump_json(indent=2) if json else summary(found))

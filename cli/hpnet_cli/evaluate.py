@@ -8,7 +8,7 @@ from typer import Exit, Option
 from hpnet_cli import options
 
 if TYPE_CHECKING:
-    from hpnet_training.evaluate import Evaluation
+    from hpnet_training.api import Result
 
 
 def evaluate(
@@ -26,40 +26,29 @@ def evaluate(
     device: options.Device = "auto",
 ) -> None:
     """Measure a bundle on labelled images. Exits 1 if they contradict its promise."""
-    from hpnet.inference.model import Model
-    from hpnet.policy.intent import Intent
-    from hpnet_training.evaluate import STAND_IN, evaluate, starting_policy
-    from hpnet_training.progress import say
+    from hpnet_training import api
 
-    change = Intent.parse(
+    result = api.evaluate(
+        bundle,
+        data,
         target_error=target_error,
         max_miss=max_miss,
         max_wrong=max_wrong,
         reject_rate=reject_rate,
-        threshold=threshold,
         budget=budget,
+        threshold=threshold,
+        group_by=group_by,
+        device=device,
     )
-    model = Model.load(bundle, device)
-    policy, refusal = starting_policy(model, change)
-    if refusal and change.promises:
-        raise refusal
-    if refusal:
-        say(f"{refusal}\n{STAND_IN}")
-    result = evaluate(model, policy, data, group_by)
     show(result, json, report)
-    raise Exit(result.figures().contradicted)
+    raise Exit(result.figures.contradicted)
 
 
-def show(evaluation: "Evaluation", json: bool, report: Path | None) -> None:
+def show(result: "Result", json: bool, report: Path | None) -> None:
     from hpnet_training.progress import say
 
-    figures = evaluation.figures()
-    print(figures.model_dump_json(indent=2) if json else evaluation.summary(), flush=True)
-    if json and figures.contradiction:
-        say(figures.contradiction)
+    print(result.figures.model_dump_json(indent=2) if json else result, flush=True)
+    if json and result.figures.contradiction:
+        say(result.figures.contradiction)
     if report:
-        from hpnet_training.report import write_report
-
-        mistakes = write_report(evaluation, report)
-        say(f"Wrote the report {report}.")
-        say(f"Wrote its likely label mistakes to {mistakes}.")
+        result.write_report(report)

@@ -1,17 +1,11 @@
 """`hpnet train` and `hpnet calibrate`: the commands that write a bundle."""
 
-import shlex
-import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from hpnet.errors import TrainingError
 from hpnet_cli import options
-
-_TRAINING_LIBRARIES = ("torch", "timm", "onnx", "onnxscript")
 
 
 def train(
@@ -27,7 +21,7 @@ def train(
     ] = False,
     classifier: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="A timm model, lenet5, kerasnet, convnet or an .onnx file."),
+        Option(metavar="NAME", help="A timm or Hugging Face model, convnet, or an .onnx file."),
     ] = None,
     hpnet: Annotated[str | None, Option(metavar="NAME", help="The HP-Net's network.")] = None,
     budget: options.Budget = None,
@@ -70,51 +64,41 @@ def train(
     device: options.Device = "auto",
 ) -> None:
     """Train an HP-Net and a classifier, and certify them. Run it again to resume."""
-    if missing := [name for name in _TRAINING_LIBRARIES if find_spec(name) is None]:
-        install = f"{shlex.quote(sys.executable)} -m pip install"
-        raise TrainingError(
-            f"Training needs the `train` extra ({', '.join(missing)} not found). In hpnet's "
-            f"checkout run `{install} '.[train]'`, or add [train] to what you installed from: "
-            "`'hpnet[train] @ URL'`."
-        )
-    from hpnet.policy.intent import Intent
-    from hpnet.policy.promises import class_name
-    from hpnet_training.config import Config
+    from hpnet_cli.evaluate import show
+    from hpnet_training import api
 
-    config = Config(
-        recipe=recipe,
-        policy=Intent.parse(
+    report = report or Path(f"{out.absolute()}-report.html")
+    try:
+        result = api.train(
+            data,
+            out,
             target_error=target_error,
             max_miss=max_miss,
             max_wrong=max_wrong,
             reject_rate=reject_rate,
             budget=budget,
-        ),
-        classifiers=tuple(classifier or ()),
-        hpnet=hpnet,
-        size=size,
-        epochs=epochs,
-        fine_tune=fine_tune,
-        always_review=tuple(map(class_name, always_review or ())),
-        labels=labels,
-        preprocess=preprocess,
-        blend=blend,
-        int8=int8,
-        group_by=group_by,
-        thorough=thorough,
-        seed=seed,
-    )
-    from hpnet_cli.evaluate import show
-    from hpnet_training.progress import say
-    from hpnet_training.train import train
-
-    evaluation, refusal = train(
-        data, out, config, device=device, reviewed=reviewed or (), keep_splits_of=keep_splits_of
-    ).evaluate()
-    say(f"Wrote the bundle {out}.")
-    show(evaluation, json, report or Path(f"{out.absolute()}-report.html"))
-    if refusal:
-        raise refusal
+            recipe=recipe,
+            thorough=thorough,
+            classifier=classifier,
+            hpnet=hpnet,
+            epochs=epochs,
+            size=size,
+            fine_tune=fine_tune,
+            always_review=always_review,
+            labels=labels,
+            preprocess=preprocess,
+            blend=blend,
+            int8=int8,
+            reviewed=reviewed,
+            group_by=group_by,
+            keep_splits_of=keep_splits_of,
+            seed=seed,
+            device=device,
+        )
+    except api.TargetMissed as missed:
+        show(missed.result, json, report)
+        raise
+    show(result, json, report)
 
 
 def calibrate(
@@ -133,24 +117,19 @@ def calibrate(
     device: options.Device = "auto",
 ) -> None:
     """Certify a bundle's networks again, on new labelled images or on this machine."""
-    from hpnet.inference.model import Model
-    from hpnet.policy.intent import Intent
-    from hpnet.policy.promises import percent
-    from hpnet_training.calibrate import calibrate
-    from hpnet_training.evaluate import starting_policy
+    from hpnet_training import api
 
-    change = Intent.parse(
+    result = api.calibrate(
+        bundle,
+        data,
+        out,
         target_error=target_error,
         max_miss=max_miss,
         max_wrong=max_wrong,
         reject_rate=reject_rate,
         budget=budget,
+        add=add,
+        group_by=group_by,
+        device=device,
     )
-    calibrate(bundle, data, out, change, device, add=add, group_by=group_by)
-    policy, refusal = starting_policy(Model.load(out, device))
-    if refusal:
-        raise refusal
-    print(
-        f"Wrote the bundle {out}. At {policy.limits}, it rejects about "
-        f"{percent(policy.expected_reject_rate)} of images.\n{policy.guarantee}"
-    )
+    print(result)

@@ -8,10 +8,9 @@ from hpnet.comparison import Comparison, Example, PairedTest, Side
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.policy.promises import percent
-from hpnet.policy.resolving import Policy
 from hpnet_training import datasets
 from hpnet_training.bundling.records import labels_of
-from hpnet_training.evaluate import STAND_IN, starting_policy, unknown_labels
+from hpnet_training.evaluate import unknown_labels, usable_policy
 from hpnet_training.progress import printable, say, track
 
 _SHOWN = 20
@@ -27,7 +26,8 @@ def compare(
     group_by: str | None = None,
 ) -> Comparison:
     """Each runs under its own policy, with `change` applied to both."""
-    sides = [_served(path, change or Intent(), device) for path in (old, new)]
+    models = [Model.load(path, device) for path in (old, new)]
+    sides = [(model, usable_policy(model, change or Intent())) for model in models]
     seen = Provenance.of([model.bundle.provenance for model, _ in sides])
     known = [name for model, _ in sides for name in model.bundle.manifest.names]
     held = datasets.held_out(data, seen, "evaluate", group_by=group_by, known=known)
@@ -72,13 +72,3 @@ def _verdict(what: str, test: PairedTest) -> str:
         f"{what} by one alone: {test.only_old:,} by the old and {test.only_new:,} by the new, "
         f"{cause} (p = {test.p_value:.2g})."
     )
-
-
-def _served(path: Path, change: Intent, device: str) -> tuple[Model, Policy]:
-    model = Model.load(path, device)
-    policy, refusal = starting_policy(model, change)
-    if refusal and change.promises:
-        raise refusal
-    if refusal:
-        say(f"{path}: {STAND_IN}")
-    return model, policy

@@ -254,3 +254,13 @@ def starting_policy(
         more = f"hpnet calibrate {source} NEW_IMAGES --add --out {out} {target}"
         advised = error.advised(f"To add labelled images to those that it has:\n  {more}")
         return stand_in, advised.with_way_out(path)
+
+
+def usable_policy(model: Model, change: Intent) -> Policy:
+    """A promise that is asked for here must hold. Where the bundle's own can't, a stand-in does."""
+    policy, refusal = starting_policy(model, change)
+    if refusal and change.promises:
+        raise refusal
+    if refusal:
+        say(f"{refusal}\n{STAND_IN}")
+    return policy

@@ -1,9 +1,10 @@
-"""Telling the user how a long job is going. All of it goes to stderr, so results can be piped."""
+"""Telling the user how a long job is going. It goes to stderr, so results can be piped."""
 
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from datetime import timedelta
+from importlib import import_module
 from typing import TypeVar
 
 from rich.console import Console
@@ -29,14 +30,19 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    # A notebook shows stderr in the colours of a failure.
+    print(printable(text), file=sys.stdout if _console.is_jupyter else sys.stderr, flush=True)
 
 
 def track(iterable: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield the items under a bar with the time left, or with occasional lines in a log."""
     if total is None and isinstance(iterable, Sized):
         total = len(iterable)
-    return (_bar if sys.stderr.isatty() else _lines)(iterable, description, total)
+    if _console.is_jupyter:
+        return _cell(iterable, description, total)
+    if sys.stderr.isatty():
+        return _bar(iterable, description, total)
+    return _lines(iterable, description, total, say, SECONDS_BETWEEN_LINES)
 
 
 def _bar(iterable: Iterable[T], description: str, total: int | None) -> Iterator[T]:
@@ -53,15 +59,34 @@ def _bar(iterable: Iterable[T], description: str, total: int | None) -> Iterator
         yield from progress.track(iterable, total, description=description)
 
 
-def _lines(iterable: Iterable[T], description: str, total: int | None) -> Iterator[T]:
+def _cell(iterable: Iterable[T], description: str, total: int | None) -> Iterator[T]:
+    """One line that is rewritten. Rich's bar would need ipywidgets, which many notebooks lack."""
+    display = import_module("IPython.display")
+    line = display.DisplayHandle()
+    line.display(display.Pretty(printable(description)))
+
+    def show(text: str) -> None:
+        line.update(display.Pretty(printable(text)))
+
+    yield from _lines(iterable, description, total, show, 0.5)
+    show(f"{description}: done")
+
+
+def _lines(
+    iterable: Iterable[T],
+    description: str,
+    total: int | None,
+    show: Callable[[str], None],
+    seconds: float,
+) -> Iterator[T]:
     start = said = time.monotonic()
     for done, item in enumerate(iterable, 1):
         yield item
-        if (now := time.monotonic()) - said < SECONDS_BETWEEN_LINES:
+        if (now := time.monotonic()) - said < seconds:
             continue
         said = now
         if total:
             left = timedelta(seconds=round((now - start) / done * max(total - done, 0)))
-            say(f"{description}: {done:,} of {total:,}, {left} left")
+            show(f"{description}: {done:,} of {total:,}, {left} left")
         else:
-            say(f"{description}: {done:,}")
+            show(f"{description}: {done:,}")
