@@ -75,6 +75,15 @@ def test_a_bomb_is_refused_before_it_is_unpacked(tmp_path):
         list_images(tmp_path / "a.zip")
 
 
+@pytest.mark.parametrize(("kind", "message"), [(b"0", "100 times"), (b"x", "has a header of")])
+def test_a_bomb_in_a_tar_is_refused_by_its_header(tmp_path, kind, message):
+    info = tarfile.TarInfo("a/1.png")
+    info.type, info.size = kind, 3 << 30
+    (tmp_path / "a.tar").write_bytes(info.tobuf())
+    with pytest.raises(DatasetError, match=message):
+        list_images(tmp_path / "a.tar")
+
+
 @pytest.mark.parametrize(("name", "kept"), [("a.tar", 1024), ("a.tgz", 90), ("a.zip", 90)])
 def test_half_a_download_is_refused(tmp_path, name, kept):
     archive = tar(tmp_path / name, *((f"{c}/1.png", tarfile.REGTYPE, b"x") for c in "abc"))

@@ -23,7 +23,7 @@ ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".ta
 _MOST_GROWTH, _ALWAYS_ALLOWED = 100, 256 << 20
 _BLOCK = 4096
 """What a file or a folder takes of a disk, even if it is empty."""
-_DEEPEST = 50
+_DEEPEST, _LARGEST_HEADER = 50, 16 << 20
 # zipfile raises RuntimeError for a password and for a kind of compression that it lacks.
 _FAULTS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
@@ -38,10 +38,17 @@ class _Member(NamedTuple):
 
 
 class _TarHeader(tarfile.TarInfo):
-    """tarfile takes a damaged or missing header for the end, and would drop the rest unsaid."""
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        """tarfile reads a long name or extended header into memory, whatever its size."""
+        info = super().frombuf(buf, encoding, errors)
+        if not info.isfile() and info.size > _LARGEST_HEADER:
+            raise DatasetError(f"it has a header of {info.size:,} bytes")
+        return info
 
     @classmethod
     def fromtarfile(cls, file: tarfile.TarFile, /) -> Self:
+        """tarfile takes a damaged or missing header for the end, and would drop the rest unsaid."""
         try:
             return super().fromtarfile(file)
         except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
@@ -117,8 +124,6 @@ def _zip_members(archive: Path) -> Iterator[_Member]:
 def _tar_members(archive: Path) -> Iterator[_Member]:
     with tarfile.open(archive, encoding="utf-8", tarinfo=_TarHeader) as file:
         for info in file:
-            if not info.isdir():
-                start = posixpath.dirname(info.name) if info.issym() else ""
-                link = info.linkname and posixpath.normpath(posixpath.join(start, info.linkname))
-                read = partial(file.extractfile, info)
-                yield _Member(info.name, info.size, info.mtime, read, link)
+            start = posixpath.dirname(info.name) if info.issym() else ""
+            link = info.linkname and posixpath.normpath(posixpath.join(start, info.linkname))
+            yield _Member(info.name, info.size, info.mtime, partial(file.extractfile, info), link)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.files.names import is_image_name, key
@@ -24,7 +25,7 @@ _NO_LABEL = re.compile(
     r"|photographer|(group|patient|subject|lesion|study|case|video|clip|session)(id)?"
 )
 _BOX = re.compile(r"[xy](min|max)|b?box.*")
-_FLAGS = {"0": False, "0.0": False, "": False, "1": True, "1.0": True}
+_FLAG = re.compile(r"(?i)(?P<set>1([.,]0+)?(e\+?0+)?|true)|0([.,]0+)?(e\+?0+)?|false|")
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,18 @@ class Columns:
     def label_in(self, headings: Sequence[str], cells: Sequence[str], where: str) -> str:
         if len(self.labels) == 1:
             return cells[self.labels[0]]
-        if len(marked := [headings[i] for i in self.labels if _FLAGS[cells[i]]]) > 1:
+        if len(marked := [headings[i] for i in self.labels if flag(cells[i])]) > 1:
             raise DatasetError(
                 f"{where}: the image is marked as {' and '.join(marked)}. hpnet gives an image one "
                 "class. Add a column 'label' that holds it."
             )
         return "".join(marked)
+
+
+@lru_cache
+def flag(cell: str) -> bool | None:
+    """What a cell of a class's own column says, if it is 0 or 1. pandas writes True and False."""
+    return bool(found["set"]) if (found := _FLAG.fullmatch(cell)) else None
 
 
 def names_path(heading: str) -> bool:
@@ -88,7 +95,7 @@ def find_columns(file: str, headings: list[str], rows: list[tuple[str, ...]]) ->
     optional = {name: found[0] for name, names in _OPTIONAL.items() if (found := headed(names))}
     boxes = any(map(_BOX.fullmatch, keys))
     rest = [i for i in everywhere if i != path and not _NO_LABEL.fullmatch(keys[i])]
-    flags = [i for i in rest if all(row[i] in _FLAGS for row in rows)]
+    flags = [i for i in rest if all(flag(row[i]) is not None for row in rows)]
     one_hot = len(flags) > 1 and flags == rest
 
     if plain := headed(_LABEL):

@@ -21,6 +21,8 @@ from hpnet_training.datasets.lists.rows import Row, Sheet, sheet_of
 from hpnet_training.datasets.notes import some
 
 _ANNOTATION, _CHOICE = "annotation_id", "choice"
+_ASKED = "answer to "
+"""Before the name of a question in JSON, which keeps it apart from the task's own fields."""
 _OWN = {"id", _ANNOTATION, "annotator", "created_at", "updated_at", "lead_time", "agreement"}
 _JSON_MARKS = [(b'"annotations"', b'"data"'), (b'"annotation_id"', b'"annotator"')]
 _BOXES = re.compile(r'"(rectangle|polygon|brush|keypoint|ellipse)(labels)?"|"original_width"')
@@ -38,7 +40,7 @@ def is_json_export(path: Path) -> bool:
 
 
 def is_export(sheet: Sheet) -> bool:
-    return {_ANNOTATION, "annotator", "lead_time"} <= {h.lower() for h in sheet.headings}
+    return {_ANNOTATION, "annotator", "lead_time"} <= set(_headings(sheet))
 
 
 def read_json(path: Path) -> Sheet:
@@ -55,7 +57,7 @@ def read_json(path: Path) -> Sheet:
 
 def by_image(locations: Locations, name: str, sheet: Sheet) -> Sheet:
     """Each image with the label that most of its annotations give."""
-    path, headings = locations.root / name, [heading.lower() for heading in sheet.headings]
+    path, headings = locations.root / name, _headings(sheet)
     annotation, rest = headings.index(_ANNOTATION), [h for h in headings if h not in _OWN]
     cells = {h: [row.cells[i] for row in sheet.rows] for i, h in enumerate(headings) if h in rest}
     files = [h for h in rest if any(is_image_name(_path_in(cell)) for cell in cells[h][:100])]
@@ -74,11 +76,17 @@ def by_image(locations: Locations, name: str, sheet: Sheet) -> Sheet:
         if row.cells[annotation]:
             votes[file].append(_class_in(path, file, answer))
     rows = [
-        Row(row.line, row.line, (file, _verdict(votes[file]), *(row.cells[i] for i in others)))
+        Row(row.line, row.end, (file, _verdict(votes[file]), *(row.cells[i] for i in others)))
         for file, row in first.items()
     ]
-    own = [f"task {h}" if h in ("path", "label") else h for h in map(headings.__getitem__, others)]
+    own = [
+        ("task " if headings[i] in ("path", "label") else "") + sheet.headings[i] for i in others
+    ]
     return Sheet(["path", "label", *own], rows)
+
+
+def _headings(sheet: Sheet) -> list[str]:
+    return [h if h.startswith(_ASKED) else h.lower().replace(" ", "_") for h in sheet.headings]
 
 
 def _reduced(fields: Record) -> Record:
@@ -99,21 +107,20 @@ def _flat(task: Record) -> Iterator[Record]:
     if "annotations" not in task:  # JSON-MIN
         yield {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in task.items()}
         return
-    # Only an answer may become the label, whatever the task's own fields are called.
     data = {_ANNOTATION: "", **task["data"]}
     annotations = [each for each in task["annotations"] if each.get("ground_truth")]
     for annotation in annotations or task["annotations"]:
         answers = (pair for result in annotation.get("result", ()) for pair in result.items())
-        yield data | {_ANNOTATION: "given"} | {f"{_CHOICE} {name}": a for name, a in answers}
+        yield data | {_ANNOTATION: "given"} | {_ASKED + name: a for name, a in answers}
     if not task["annotations"]:
         yield data
 
 
 def _question(path: Path, columns: dict[str, list[str]]) -> str:
     """The column of the answers. `choice` is what Label Studio's own template calls it."""
-    asked = [heading for heading in columns if heading.startswith(f"{_CHOICE} ")]
+    asked = [heading for heading in columns if heading.startswith(_ASKED)]
     options = asked or [h for h, c in columns.items() if any(c) and may_be_labels(h, c)]
-    if (usual := f"{_CHOICE} {_CHOICE}" if asked else _CHOICE) in columns:
+    if (usual := _ASKED + _CHOICE if asked else _CHOICE) in columns:
         return usual
     if len(options) == 1:
         return options[0]
@@ -123,7 +130,7 @@ def _question(path: Path, columns: dict[str, list[str]]) -> str:
         raise DatasetError(f"No task of {path} has a choice. Label some, and export again.")
     raise DatasetError(
         f"It is not clear which answer in {path} is the label: it has "
-        f"{some([repr(each.removeprefix(f'{_CHOICE} ')) for each in options])}. Export as CSV, "
+        f"{some([repr(each.removeprefix(_ASKED)) for each in options])}. Export as CSV, "
         f"and name that column {_CHOICE!r}."
     )
 

@@ -8,7 +8,7 @@ from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
 from hpnet.policy.promises import class_name
 from hpnet_training.datasets.lists import label_studio, parquet
-from hpnet_training.datasets.lists.columns import Columns, find_columns
+from hpnet_training.datasets.lists.columns import Columns, find_columns, flag
 from hpnet_training.datasets.lists.locations import Locations
 from hpnet_training.datasets.lists.rows import NotAList, Sheet, read_rows
 from hpnet_training.datasets.notes import some
@@ -48,6 +48,17 @@ class Table:
         return (
             f"{root / self.name} lists images, but it is not clear which column is their label: "
             f"it has {some([repr(each) for each in self.headings if each])}. Name that one 'label'."
+        ) + self._unlike_flags()
+
+    def _unlike_flags(self) -> str:
+        """What keeps the columns from being one for each class, where most are of 0 and 1."""
+        cells = [(e.name, h, text) for e in self.entries for h, text in e.columns.items() if text]
+        odd = [cell for cell in cells if flag(cell[2]) is None]
+        if not odd or 2 * len(odd) >= len(cells):
+            return ""
+        name, heading, text = odd[0]
+        return (
+            f" If each is a class, it holds only 0 and 1, but {heading!r} is {text!r} for {name}."
         )
 
 
