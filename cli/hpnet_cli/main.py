@@ -9,6 +9,7 @@ from hpnet_cli.classify import classify
 from hpnet_cli.compare import compare
 from hpnet_cli.demo import demo
 from hpnet_cli.evaluate import evaluate
+from hpnet_cli.learn import learn
 from hpnet_cli.review import review, reviewers
 from hpnet_cli.serve import serve
 from hpnet_cli.train import calibrate, train
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, train, calibrate, evaluate, compare, classify, serve):
+for command in (demo, train, calibrate, evaluate, compare, classify, serve, learn):
     app.command()(command)
 app.add_typer(review, name="review")
 app.add_typer(reviewers, name="reviewers")

@@ -42,3 +42,10 @@ GroupBy = Annotated[
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
+ModelsDir = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="Bundles to swap to, and those learnt.  [default: models]"),
+]
+NoPromote = Annotated[
+    bool, Option("--no-promote", help="Leave each certified model for an admin to promote.")
+]

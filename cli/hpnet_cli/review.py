@@ -106,6 +106,8 @@ def purge(data_dir: DataDir = None) -> None:
     with _queue(data_dir) as queue:
         gone = purge(queue)
     echo(f"Purged {gone.images:,} exported images ({gone.bytes / 2**20:,.1f} MiB).")
+    if gone.kept:
+        echo(f"Kept {gone.kept:,} that the learner uses, until it has not run for a week.")
 
 
 @reviewers.command()

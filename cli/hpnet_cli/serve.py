@@ -1,12 +1,14 @@
 """`hpnet serve`."""
 
 import shlex
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from hpnet.errors import Uncertifiable
+from hpnet_cli import options
 from hpnet_cli.options import Budget, Device, MaxMiss, MaxWrong, RejectRate, TargetError, Threshold
 
 
@@ -38,10 +40,17 @@ def serve(
         Path | None,
         Option(metavar="FOLDER", help="For the database and the token.  [default: .hpnet]"),
     ] = None,
-    models_dir: Annotated[
-        Path | None,
-        Option(metavar="FOLDER", help="Bundles that an admin may swap to.  [default: models]"),
+    models_dir: options.ModelsDir = None,
+    classes: Annotated[
+        str | None, Option(metavar="A,B,C", help="Start with no model, and these classes.")
     ] = None,
+    learn: Annotated[
+        bool, Option("--learn", help="Learn from the review queue, beside the server.")
+    ] = False,
+    learn_from: Annotated[
+        Path | None, Option(metavar="DATA", help="Labelled images for --learn to train on too.")
+    ] = None,
+    no_promote: options.NoPromote = False,
 ) -> None:
     """Serve a bundle over HTTP. Each option is also a variable, such as HPNET_PORT."""
     from hpnet_service.process import server
@@ -64,10 +73,20 @@ def serve(
         reject_rate=reject_rate,
         threshold=threshold,
         override=override or None,
+        classes=classes,
+        learn=learn or learn_from is not None or None,
+        learn_from=learn_from,
+        promote=False if no_promote else None,
         **others | {"device": device},
     )
     try:
-        server.serve(settings)
+        with ExitStack() as stack:
+            if settings.learn:
+                from hpnet_learning import learner
+
+                learner.check(settings)
+                stack.enter_context(learner.beside(settings))
+            server.serve(settings)
     except Uncertifiable as error:
         # It ends in a command, which must reach the same database and port as this one.
         words = [str(error)]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-Reason = Literal["hard", "unfamiliar", "uncertain", "always_review"]
+Reason = Literal["hard", "unfamiliar", "uncertain", "always_review", "untrained"]
 
 
 @dataclass(slots=True)  # five are built for every image, and a pydantic model costs far more

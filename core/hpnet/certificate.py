@@ -10,6 +10,7 @@ correction.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ DEPENDABLE = 0.9
 
 _STEPS = 100
 _REHEARSALS = 200
+_MISLABELLED = 0.002
 
 Tallies = tuple[Ints, Ints]
 """How many images each threshold accepts, and how many of those are wrong."""
@@ -165,6 +167,20 @@ def smooth_draws(hardness: Floats, wrong: Bools, thresholds: Floats, size: int) 
     return images.cumsum(axis=1), errors.cumsum(axis=1)
 
 
+def scaled_draws(hardness: Floats, wrong: Bools, thresholds: Floats, size: int) -> Tallies:
+    """Calibration sets whose chance of an error is a multiple of hardness, itself such a chance.
+
+    For validation images with so few errors that they can tell that multiple, but no curve.
+    """
+    accepted, random = tally(hardness, wrong, thresholds)[0], np.random.default_rng(1)
+    between = np.diff(accepted, prepend=0, append=len(hardness))
+    images = random.multinomial(size, between / len(hardness), _REHEARSALS)[:, :-1]
+    usable = hardness < BELOW_ONE
+    multiples = random.gamma(wrong[usable].sum() + 3, 1 / (hardness[usable].sum() + 3), _REHEARSALS)
+    rates = np.outer(multiples, np.sort(hardness)[accepted - between[:-1] // 2 - 1]) + _MISLABELLED
+    return images.cumsum(axis=1), random.binomial(images, rates.clip(max=1)).cumsum(axis=1)
+
+
 def resampled_draws(hardness: Floats, wrong: Bools, thresholds: Floats, size: int) -> Tallies:
     """Calibration sets by a Bayesian bootstrap. Bundles of format 1 owe their thresholds to it."""
     accepted, errors = tally(hardness, wrong, thresholds)
@@ -175,6 +191,10 @@ def resampled_draws(hardness: Floats, wrong: Bools, thresholds: Floats, size: in
     draws = random.multinomial(size, random.dirichlet(weights + 1e-9, _REHEARSALS))
     drawn = draws[:, :-1].reshape(_REHEARSALS, 2, -1).cumsum(axis=2)
     return drawn.sum(axis=1), drawn[:, 0]
+
+
+Rehearsal = Literal["smooth", "scaled"]
+DRAWS: dict[Rehearsal, Draw] = {"smooth": smooth_draws, "scaled": scaled_draws}
 
 
 def rehearse(

@@ -17,7 +17,8 @@ MAX_REFERENCE = 256
 PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]*$"
 """No controls, line separators or overrides of direction. Joiners and direction marks are text."""
 
-ItemState = Literal["queued", "labelled", "expired", "deleted"]
+ItemState = Literal["queued", "labelled", "answered", "expired", "deleted"]
+"""A person has `labelled` an image, and a first model has `answered` one that waited for it."""
 
 
 class Problem(BaseModel):
@@ -119,6 +120,7 @@ class AlarmNotice(BaseModel):
 class ModelInfo(BaseModel):
     id: str = Field(description="The bundle's id.")
     classes: list[str] = Field(description="The labels that it can give.")
+    trained: bool = Field(True, description="False while there is no model to answer.")
     device: str = Field(description="Where this replica runs it.")
     precision: str = Field(description="Of the files that this replica runs.")
     hpnet: str = Field(description="The HP-Net's network.")
@@ -134,7 +136,7 @@ class Labelling(BaseModel):
     state: ItemState = Field(description="Only `queued` images wait for a person.")
     label: str | None = Field(description='Null until labelled, and for "none of these".')
     proposed: str | None = Field(description='A new class, proposed with "none of these".')
-    by: str | None = Field(description="Who made the last change.")
+    by: str | None = Field(description="Who made the last change: a person, or a model's id.")
     at: datetime | None = Field(description="When the last change was made.")
     revision: int = Field(description="Of two documents for one id, the newer has the higher.")
 
@@ -160,7 +162,7 @@ class Results(BaseModel):
 class Event(BaseModel):
     """The body of a webhook."""
 
-    type: Literal["rejected", "labelled", "requeued", "expired", "deleted"]
+    type: Literal["rejected", "labelled", "answered", "requeued", "expired", "deleted"]
     timestamp: datetime
     data: Result
 

@@ -34,7 +34,7 @@ def configure(level: str) -> None:
         handler.setFormatter(JsonFormatter())
     # Libraries stay at warnings: below that, some log the data that they handle.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, format="%(message)s", force=True)
-    for package in ("hpnet", "hpnet_service"):
+    for package in ("hpnet", "hpnet_service", "hpnet_learning"):
         logging.getLogger(package).setLevel(level.upper())
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bodies
     logging.captureWarnings(True)

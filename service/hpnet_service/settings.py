@@ -17,6 +17,9 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from hpnet.policy.intent import GOALS, PLAIN_GOALS, Intent, Rate
+from hpnet.policy.placeholders import PLACEHOLDERS
+from hpnet.policy.promises import class_name
+from hpnet.schemas import PRINTABLE
 from hpnet_service.errors import StartError
 
 
@@ -48,6 +51,12 @@ class Settings(BaseSettings):
     budget: float | str | None = None
     override: bool = False
     """Whether the bundle and policy above win even when they are the same as at the last start."""
+
+    classes: str | None = None
+    """Separated by commas. They stand in for a bundle, until one has been learnt."""
+    learn: bool = False
+    learn_from: Path | None = None
+    promote: bool = True
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
@@ -111,6 +120,20 @@ class Settings(BaseSettings):
     def _origins(cls, value: str | list[str]) -> list[str]:
         given = value.replace(",", " ").split() if isinstance(value, str) else value
         return [_origin(each) for each in given]
+
+    @field_validator("classes")
+    @classmethod
+    def _name_classes(cls, text: str | None, info: ValidationInfo) -> str | None:
+        if text is None:
+            return None
+        names = [name for name in map(class_name, text.split(",")) if name]
+        if info.data.get("bundle"):
+            raise ValueError("Give a bundle or classes, not both")
+        if len(names) < 2 or len({name.casefold() for name in names}) < len(names):
+            raise ValueError("Name at least two, each once, such as good,scratch,dent")
+        if odd := [name for name in names if name in PLACEHOLDERS or not re.match(PRINTABLE, name)]:
+            raise ValueError(f"{odd[0]!r} is no name for a class")
+        return ",".join(names)
 
     @field_validator("log_level", mode="before")
     @classmethod

@@ -18,7 +18,7 @@ from pydantic import ValidationError
 
 from hpnet.bundle.manifest import FORMAT, Manifest, Precision
 from hpnet.bundle.provenance import Provenance
-from hpnet.certificate import resampled_draws, smooth_draws
+from hpnet.certificate import DRAWS, resampled_draws
 from hpnet.errors import BundleError
 from hpnet.policy.records import Evidence, Records
 
@@ -122,7 +122,7 @@ class Bundle:
         return Evidence(
             validation=Records(**self.arrays(records_file(precision, "validation"))),
             calibration=Records(**self.arrays(records_file(precision, "calibration"))),
-            draw=resampled_draws if self.manifest.format == 1 else smooth_draws,
+            draw=resampled_draws if self.manifest.format == 1 else DRAWS[self.manifest.rehearsal],
             classes=self.manifest.classes,
             delta=self.manifest.delta,
         )

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from hpnet.certificate import DELTA
+from hpnet.certificate import DELTA, Rehearsal
 from hpnet.images.preprocess import Levels, Preprocess
 from hpnet.policy.intent import Intent
 
@@ -50,6 +50,8 @@ class Manifest(BaseModel):
     policy: Intent
     delta: float = Field(default=DELTA, gt=0, le=DELTA)
     """The chance of a false certificate. It is less where several bundles share the 5%."""
+    rehearsal: Rehearsal = "smooth"
+    """How its tests are planned from the validation records."""
     training: dict[str, JsonValue] = {}
     checksums: dict[str, str] = {}
 

@@ -13,7 +13,7 @@ from hpnet.policy.forecast import Forecast, forecast
 from hpnet.policy.intent import DEFAULT, Intent
 from hpnet.policy.promises import Promise, check_classes, percent
 from hpnet.policy.ranking import Ranking
-from hpnet.policy.records import Answered, Evidence
+from hpnet.policy.records import Answered, Evidence, Records
 from hpnet.policy.routing import choose, mean_cost, price_for
 
 
@@ -89,12 +89,14 @@ class Routed:
         self.size, self.draw, self.delta = len(evidence.calibration), evidence.draw, evidence.delta
         self.price = price_for(intent.allowed_cost, validation.shortfall, costs)
         self.cost = mean_cost(validation.shortfall, costs, self.price)
-        self.answered = answered = validation.answered(
-            choose(validation.shortfall, costs, self.price)
-        )
+        self._costs = costs
+        self.answered = answered = self.route(validation)
         self.ranking = Ranking.fit(intent.promises, answered, evidence.classes, self.size)
         self.scores = self.ranking.scores(answered)
         self.risks = self.ranking.risks(answered, self.delta)
+
+    def route(self, records: Records) -> Answered:
+        return records.answered(choose(records.shortfall, self._costs, self.price))
 
     def plan(self, size: int | None = None) -> certificate.Plan:
         return certificate.plan(self.scores, self.risks, size or self.size, self.draw)
@@ -141,9 +143,7 @@ def _count(hardness: Floats, wrong: Bools, threshold: float) -> tuple[int, int]:
 def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Policy:
     """The policy to serve. Raises `Uncertifiable` rather than loosen a promise."""
     routed = Routed(intent, evidence, costs)
-    held = evidence.calibration.answered(
-        choose(evidence.calibration.shortfall, costs, routed.price)
-    )
+    held = routed.route(evidence.calibration)
     if not intent.promises:
         threshold = routed.plain_threshold()
         accepted, errors = _count(held.hardness, held.wrong, threshold)

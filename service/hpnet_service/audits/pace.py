@@ -71,6 +71,8 @@ class Draw:
     chance: float
     allowance: float
     """The draw stands while the day has fewer audits than this."""
+    for_learner: bool = False
+    """Whether it stands beyond the daily limit too."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,11 +7,14 @@ import numpy as np
 import sqlalchemy as sa
 from prometheus_client import Counter
 
-from hpnet_service.audits import verdicts
+from hpnet.policy.resolving import Policy
+from hpnet_service.audits import draws, verdicts
 from hpnet_service.audits.pace import DAY, SPANS, WEEK, Draw, Pace, Seen, Week
 from hpnet_service.storage.queue import Queue
 from hpnet_service.storage.tables import traffic
 
+_LEARNER_AHEAD = 1000
+"""The most draws for the learner before its rate is set anew."""
 _IMAGES = sa.func.sum(traffic.c.images)
 
 
@@ -21,6 +24,7 @@ class Sampler:
         self._rate = queue.settings.audit_rate if queue.settings.review else 0
         self._random = random.Random()
         self._images = self._counted = 0
+        self._wanted = Draw(chance=0, allowance=0)
         self._week: tuple[int, Week] | None = None
         now, nothing = time.time(), (0,) * len(SPANS)
         self._pace = self._pace_of(
@@ -32,24 +36,33 @@ class Sampler:
 
     @property
     def chance(self) -> float:
-        return self._pace.chance(time.time(), self._images - self._counted)
+        return max(
+            self._wanted.chance, self._pace.chance(time.time(), self._images - self._counted)
+        )
 
     def draw(self) -> Draw | None:
         """Once for each image, which it isn't shown."""
         self._images += 1
-        if (luck := self._random.random()) >= self._rate:
+        if (luck := self._random.random()) < self._wanted.chance:
+            return self._wanted
+        if luck >= self._rate:
             return None
         draw = self._pace.draw(luck, time.time(), self._images - self._counted)
         if draw is None:
             self._missed.inc()
         return draw
 
-    def follow(self) -> None:
+    def follow(self, policy: Policy | None = None) -> None:
         """Set the pace anew. This process's traffic has just been saved."""
         counted = self._images
         with self._queue.database.read() as connection:
             seen = self._seen(connection, time.time())
+            wanted = (
+                policy and self._queue.settings.review and draws.rate_wanted(connection, policy)
+            )
         self._pace, self._counted = self._pace_of(seen), counted
+        allowance = seen.audits + _LEARNER_AHEAD
+        self._wanted = Draw(chance=wanted or 0, allowance=allowance, for_learner=True)
 
     def _pace_of(self, seen: Seen) -> Pace:
         return Pace.of(seen, self._rate, self._queue.settings.audit_daily_limit)

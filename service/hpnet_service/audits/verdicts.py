@@ -168,7 +168,7 @@ def watch(queue: Queue, seen: Totals) -> Totals:
         if totals.alarm_after == seen.alarm_after and not totals.alarm_since:
             totals.verdicts_tested = seen.verdicts
             if contradicted:
-                totals.alarm_since = transaction.now
+                totals.alarm_since, totals.draws_after = transaction.now, _last(transaction)
                 log.error(
                     "Audits contradict the promise that %s. Those that expired or that nobody "
                     "could label count as wrong answers.",
@@ -181,8 +181,7 @@ def acknowledge(queue: Queue, who: str) -> None:
     """Turn the alarm off. Its next test reads only what is sampled from now on."""
     with queue.locked() as transaction:
         if (totals := transaction.totals).alarm_since:
-            last = transaction.connection.execute(sa.select(sa.func.max(audits.c.serial)))
-            totals.alarm_since, totals.alarm_after = None, last.scalar_one()
+            totals.alarm_since, totals.alarm_after = None, _last(transaction)
             totals.acknowledged_by, totals.acknowledged_at = who, transaction.now
             totals.verdicts += 1  # every replica's tally is out of date
             log.info("The alarm was acknowledged.", extra={"facts": {"who": who}})
@@ -191,6 +190,10 @@ def acknowledge(queue: Queue, who: str) -> None:
 def broken(queue: Queue, totals: Totals, errors: tuple[str, ...] = _ERRORS) -> list[Promise]:
     with queue.database.read() as connection:
         return promises.broken(connection, totals.alarm_after, errors)
+
+
+def _last(transaction: Transaction) -> int:
+    return transaction.connection.scalar(sa.select(sa.func.max(audits.c.serial))) or 0
 
 
 def _set(transaction: Transaction, which: sa.ColumnElement[bool], verdict: object) -> None:

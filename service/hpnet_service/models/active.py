@@ -8,6 +8,7 @@ from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import Policy
 from hpnet.schemas import AlarmNotice, ModelInfo, PolicyEntry, PolicyState, RouteInfo
+from hpnet_service.models.untrained import Untrained
 
 _NO_PROMISE = "A preview promises nothing. The bound on the error is worked out when it is applied."
 
@@ -41,8 +42,8 @@ class ActiveModel:
     def preview(self, change: Intent) -> PolicyState:
         return self._state(self.model, self.model.preview(self.policy.intent.updated(change)), None)
 
-    def preview_swap(self, model: Model, intent: Intent) -> ModelInfo:
-        return _info(model, self._state(model, model.preview(intent), None), None)
+    def preview_swap(self, model: Model, policy: Policy) -> ModelInfo:
+        return _info(model, self._state(model, policy, None), None)
 
     def entry(
         self, action: Literal["start", "policy", "model"], who: str, bundle: str, pinned: Intent
@@ -78,6 +79,7 @@ def _info(model: Model, state: PolicyState, alarm: AlarmNotice | None) -> ModelI
     return ModelInfo(
         id=model.bundle.id,
         classes=list(manifest.classes),
+        trained=not isinstance(model, Untrained),
         device=model.networks.device,
         precision=model.networks.precision,
         hpnet=manifest.hpnet.network,

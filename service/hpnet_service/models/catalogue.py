@@ -7,6 +7,7 @@ from hpnet.bundle.files import MANIFEST, Bundle
 from hpnet.errors import BundleError
 from hpnet.inference.model import Model
 from hpnet.schemas import PolicyEntry
+from hpnet_service.models import untrained
 from hpnet_service.settings import Settings
 
 STARTER = "(starter)"
@@ -16,6 +17,10 @@ STARTER = "(starter)"
 def starter() -> Path:
     packaged = Path(__file__).parents[1] / "starter"
     return packaged if packaged.is_dir() else Path(__file__).parents[3] / "models" / "starter"
+
+
+def bundle_at(path: Path) -> Bundle:
+    return untrained.bundle(path) if untrained.is_address(path) else Bundle.open(path)
 
 
 class Catalogue:
@@ -32,6 +37,8 @@ class Catalogue:
 
     def named(self, name: str) -> Path:
         """Only what the folder lists, so no name leads out of it."""
+        if untrained.is_address(name):  # a rollback of the first model
+            return Path(name)
         if name not in (names := self.names()):
             raise BundleError(
                 "The models folder (HPNET_MODELS_DIR) has no bundle of that name. It holds: "
@@ -41,11 +48,15 @@ class Catalogue:
 
     def address(self, path: Path) -> str:
         """What another replica needs to find the bundle."""
+        if untrained.is_address(path):
+            return str(path)
         if path.resolve() == starter().resolve():
             return STARTER
         return path.name if path.absolute().parent == self._folder else str(path.resolve())
 
     def find(self, entry: PolicyEntry) -> Path:
+        if untrained.is_address(entry.bundle):
+            return Path(entry.bundle)
         stored = starter() if entry.bundle == STARTER else self._folder / entry.bundle
         for path in filter(None, [stored, self._given]):
             with suppress(BundleError):
@@ -58,6 +69,8 @@ class Catalogue:
 
     def load(self, path: Path) -> Model:
         """Verified and warm: the known answers run at every batch size that a GPU will see."""
+        if untrained.is_address(path):
+            return untrained.Untrained(path)
         model = Model.load(path, self._device)
         model.networks.widen(self._cores)
         return model

@@ -8,7 +8,7 @@ import time
 from hpnet.errors import HpnetError, PolicyError
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
-from hpnet.schemas import ModelInfo, PolicyEntry
+from hpnet.schemas import PolicyEntry
 from hpnet_service.errors import StalePolicy
 from hpnet_service.models import certificates, pins
 from hpnet_service.models.active import ActiveModel
@@ -87,7 +87,7 @@ class Replica:
                 latest = self.history.latest()
                 _check_match(if_match, latest)
                 model = swap or self._model_of(latest)
-                intent, pin = self._changed(model, change)
+                intent, pin = self.changed(model, change)
                 policy = certificates.policy_for(self.history, model, intent)
                 active = ActiveModel(model, policy, latest.version + 1)
                 bundle = self.catalogue.address(swap.bundle.path) if swap else latest.bundle
@@ -97,12 +97,6 @@ class Replica:
             self._serve(active, entry)
         self._workers.wait_for(active.version)
         return active
-
-    def preview_model(self, name: str, change: Intent) -> ModelInfo:
-        """Check a bundle as `change` would, and forecast its policy from validation records."""
-        model = self.catalogue.load(self.catalogue.named(name))
-        intent, _ = self._changed(model, change)
-        return self.active.preview_swap(model, intent)
 
     def _take_up(self, entry: PolicyEntry, before: ActiveModel) -> None:
         """`before` was served when the entry was read. If that has changed, the entry is stale."""
@@ -125,7 +119,7 @@ class Replica:
                 unforeseen = not isinstance(error, HpnetError)
                 log.error("Can't take up version %d: %s", entry.version, error, exc_info=unforeseen)
 
-    def _changed(self, model: Model, change: Intent) -> tuple[Intent, Intent]:
+    def changed(self, model: Model, change: Intent) -> tuple[Intent, Intent]:
         """A model's intent after an admin's change, and all that admins have then set for it."""
         entries = self.history.entries(model=model.bundle.id)
         intent = entries[0].intent if entries else model.bundle.manifest.policy

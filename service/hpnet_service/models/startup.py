@@ -8,14 +8,13 @@ from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 
-from hpnet.bundle.files import Bundle
 from hpnet.errors import PolicyError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.schemas import PolicyEntry
-from hpnet_service.models import certificates, pins
+from hpnet_service.models import certificates, pins, untrained
 from hpnet_service.models.active import ActiveModel
-from hpnet_service.models.catalogue import STARTER, Catalogue, starter
+from hpnet_service.models.catalogue import STARTER, Catalogue, bundle_at, starter
 from hpnet_service.models.history import History
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
@@ -61,11 +60,13 @@ def _settle(
     latest = entries[0] if entries else None
 
     # The model: the one named, unless an admin swapped it out after an earlier start named it.
-    path = settings.bundle
+    path = untrained.address(settings.classes.split(",")) if settings.classes else settings.bundle
     if path is None and (latest is None or latest.bundle == STARTER):
         path = starter()
-    named = Bundle.open(path).id if path else starts[0][0] if starts else ""
+    named = bundle_at(path).id if path else starts[0][0] if starts else ""
     earlier = [given for model, given in starts if model == named and not settings.override]
+    if latest and latest.model != named and _fell_back(entries):
+        earlier = []  # those arguments never took effect on the named model
     swapped = bool(earlier) and _swapped_in(entries) not in (None, named)
     if path is None or swapped:
         path = catalogue.find(entries[0])
@@ -88,9 +89,17 @@ def _settle(
     resolve = cache(partial(certificates.policy_for, history, model))
     try:
         intent = pins.enforced(pin, present.updated(news), present, resolve)
-        active = ActiveModel(model, resolve(intent), latest.version + 1 if latest else 1)
+        policy = resolve(intent)
     except PolicyError as error:
-        raise _refusal(error, path, pin) from None
+        if not (isinstance(error, Uncertifiable) and (settings.learn or settings.classes)):
+            raise _refusal(error, path, pin) from None
+        log.warning("%s People answer every image until a better model has been learnt.", error)
+        manifest = model.bundle.manifest
+        model = load(untrained.address(manifest.classes, manifest.always_review))
+        policy, address = model.resolve(intent), str(model.bundle.path)
+    if (settings.learn or settings.classes) and not (intent.promises or pin.goals):
+        raise PolicyError("Learning needs a promise to certify, such as --target-error 5%.")
+    active = ActiveModel(model, policy, latest.version + 1 if latest else 1)
 
     # The record: a new entry only if something has changed.
     entry = None
@@ -114,6 +123,11 @@ def _swapped_in(entries: Sequence[PolicyEntry]) -> str | None:
     """The active model, if an admin's swap brought it in and not a start."""
     since = list(takewhile(lambda entry: entry.model == entries[0].model, entries))
     return since[-1].model if since and since[-1].action == "model" else None
+
+
+def _fell_back(entries: Sequence[PolicyEntry]) -> bool:
+    """Whether a start has left every image to people."""
+    return untrained.is_address(entries[0].bundle) and _swapped_in(entries) is None
 
 
 def _news(change: Intent, earlier: Sequence[Intent]) -> Intent:

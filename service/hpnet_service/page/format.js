@@ -66,5 +66,6 @@ export const REASONS = {
   hard: "The model found it too hard to answer.",
   unfamiliar: "It is unlike the images that the model learned from.",
   uncertain: "The model was too unsure of its answer.",
+  untrained: "There is no model yet. It will learn from people's labels.",
   always_review: "Only people may give its likely class.",
 };

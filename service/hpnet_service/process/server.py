@@ -16,6 +16,7 @@ from hpnet.inference.cores import usable_cores
 from hpnet_service import logs
 from hpnet_service.classify import memory
 from hpnet_service.errors import StartError
+from hpnet_service.models import untrained
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.startup import start
 from hpnet_service.models.workers import Workers
@@ -46,7 +47,10 @@ def serve(settings: Settings) -> None:
         def announce() -> None:
             if not settings.admin_token:
                 log.info("The admin token is in %s", settings.data_dir / TOKEN_FILE)
-            log.info("Serving at %s. %s", policy.limits, policy.guarantee)
+            if untrained.is_address(model):
+                log.info("There is no model yet, so every image goes to the review queue.")
+            else:
+                log.info("Serving at %s. %s", policy.limits, policy.guarantee)
             log.info("Serving %s at %s", model, url, extra={"facts": facts})
 
         if workers > 1:

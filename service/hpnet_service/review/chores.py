@@ -80,7 +80,7 @@ class Review:
         traffic = self.traffic.rates(active.version)
         daily = min(audited.rate * traffic.images_per_day, settings.audit_daily_limit)
         with self.queue.database.read() as connection:
-            checked = promises.audited(connection, active, daily)
+            checked = promises.audited(connection, active, daily) if active.policy.promises else []
         return Status(
             enabled=settings.review,
             sample_rate=settings.review_sample_rate,
@@ -127,7 +127,7 @@ class Review:
 
     def _follow_traffic(self) -> None:
         self.traffic.save()
-        self.intake.sampler.follow()
+        self.intake.sampler.follow(self._replica.active.policy)
 
     def _expire(self) -> int:
         count = images.expire(self.queue, 3600 * (self.queue.settings.review_max_age_hours or 0))

@@ -82,6 +82,7 @@ class Item(Labelling):
 class Purged(BaseModel):
     images: int = Field(description="How many were erased.")
     bytes: int = Field(description="Their size.")
+    kept: int = Field(description="Exported images that stay, since the learner uses them.")
 
 
 class Backlog(BaseModel):

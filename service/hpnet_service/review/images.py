@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from hpnet.images import picture
 from hpnet.images.preprocess import Levels
+from hpnet_service.audits import draws
 from hpnet_service.errors import NotFound
 from hpnet_service.review import labels
 from hpnet_service.review.documents import Purged
@@ -26,6 +27,7 @@ _NEEDED = sa.exists().where(
     | sa.exists().where(audits.c.item == items.c.id, _UNPURGED),
 )
 """An audit stays until an export has it, with a label or without."""
+_LEARNT = sa.exists().where(_OF_IMAGE, (items.c.state == "labelled") | items.c.audit)
 
 
 def original(queue: Queue, item: str) -> bytes:
@@ -55,7 +57,7 @@ def delete(queue: Queue, item: str, who: str) -> None:
 
 
 def purge(queue: Queue) -> Purged:
-    """Erase the images whose present labels have all been exported.
+    """Erase the images whose present labels have all been exported, unless a learner needs them.
 
     Audits go in the order drawn, so that those left for the next export are a fair sample too.
     """
@@ -63,7 +65,9 @@ def purge(queue: Queue) -> Purged:
         queue.database.checkpoint()
         _pass_exported_audits(queue)
         with queue.database.read() as connection:
-            digests = connection.scalars(sa.select(images.c.digest).where(~_NEEDED)).all()
+            spare = sa.select(images.c.digest, _LEARNT & draws.learning()).where(~_NEEDED)
+            found = connection.execute(spare).all()
+        digests = [digest for digest, learnt in found if not learnt]
         sizes: list[int] = []
         for start in range(0, len(digests), _AT_ONCE):
             some = images.c.digest.in_(digests[start : start + _AT_ONCE])
@@ -72,7 +76,7 @@ def purge(queue: Queue) -> Purged:
                 sizes += transaction.connection.scalars(erase)
             queue.database.checkpoint()
         queue.database.shrink()
-    return Purged(images=len(sizes), bytes=sum(sizes))
+    return Purged(images=len(sizes), bytes=sum(sizes), kept=len(found) - len(digests))
 
 
 def _pass_exported_audits(queue: Queue) -> None:

@@ -10,7 +10,7 @@ import time
 
 import sqlalchemy as sa
 
-from hpnet_service.audits import verdicts
+from hpnet_service.audits import draws, verdicts
 from hpnet_service.errors import StaleLease
 from hpnet_service.review import labels
 from hpnet_service.review.documents import Claim, Counts, Item, LeasedChoice
@@ -45,6 +45,10 @@ def claim(queue: Queue, who: str) -> Claim | None:
         if item is None:
             return None
         totals = read_totals(connection)
+    if item.reason == "untrained" and not item.audit:
+        with queue.locked() as transaction:
+            draws.enrol(transaction, transaction.item(item.id))
+            item = transaction.item(item.id)
     return _claim(queue, item, totals.backlog)
 
 

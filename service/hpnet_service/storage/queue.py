@@ -61,6 +61,8 @@ class Totals:
     """The last audit that the last export reached."""
     audits_purged: int
     """The audits up to this one are in no later export."""
+    draws_after: int
+    """The last audit before the alarm last fired. Only later ones certify a learnt model."""
 
     @property
     def backlog(self) -> int:

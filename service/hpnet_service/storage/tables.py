@@ -67,6 +67,7 @@ totals = Table(
     Column("acknowledged_at", Double),
     Column("audits_exported", BigInteger, nullable=False, server_default="0"),
     Column("audits_purged", BigInteger, nullable=False, server_default="0"),
+    Column("draws_after", BigInteger, nullable=False, server_default="0"),
 )
 
 images = Table(
@@ -210,4 +211,34 @@ reviewers = Table(
     Column("token_digest", LargeBinary, nullable=False, unique=True),
     Column("added_at", Double, nullable=False),
     Column("revoked_at", Double),
+)
+
+# One row: the lease of the learner that is at work, and the classes that admins have adopted.
+learner = Table(
+    "learner",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("holder", Text),
+    Column("until", Double, nullable=False),
+    Column("fault", Text),
+    Column("adopted", JSON, nullable=False),
+)
+
+# `situation.Round` describes the columns.
+rounds = Table(
+    "rounds",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("draws_after", BigInteger, nullable=False),
+    Column("intent", JSON, nullable=False),
+    Column("classes", JSON, nullable=False),
+    Column("labels", BigInteger, nullable=False),
+    Column("due", BigInteger, nullable=False),
+    Column("needed", BigInteger),
+    Column("bundle", Text),
+    Column("coverage", Double),
 )

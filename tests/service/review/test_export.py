@@ -99,7 +99,7 @@ def test_purging_takes_only_bytes_whose_present_label_was_exported(start, run, t
         run("review", "export", "--out", tmp_path / "out")
     for claim in claims[:3]:
         reviewer.label(claim, "cat")
-    assert server.admin.post("/admin/review/purge").json() == {"images": 0, "bytes": 0}
+    assert server.admin.post("/admin/review/purge").json() == {"images": 0, "bytes": 0, "kept": 0}
     run("review", "export", "--out", tmp_path / "out")
     server.admin.put(f"/admin/review/{claims[1]['id']}/label", json={"label": "dog"})
     reviewer.act("undo", claims[2])

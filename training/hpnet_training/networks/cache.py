@@ -50,6 +50,14 @@ def prune() -> None:
                 file.unlink()
 
 
+def forget(digests: Sequence[str]) -> None:
+    """Delete the features of the files that have these SHA-256 digests, and of their variations."""
+    for file in folder().glob(f"{'?' * 32}.features") if digests else ():
+        with closing(sqlite3.connect(file, timeout=60)) as table, suppress(sqlite3.Error), table:
+            rows = [(digest[:16], f"{digest[:16]}-varied") for digest in digests]
+            table.executemany("DELETE FROM features WHERE image IN (?, ?)", rows)
+
+
 def graph(key: str, make: Callable[[], onnx.ModelProto]) -> onnx.ModelProto:
     if data := (file := _file(f"{key}.onnx")).read_bytes():
         return onnx.load_from_string(data)

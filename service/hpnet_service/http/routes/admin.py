@@ -7,9 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import CurvePoint
-from hpnet.schemas import ModelInfo, PolicyEntry, PolicyState
+from hpnet.schemas import PolicyEntry, PolicyState
 from hpnet_service.http.auth import Role
 from hpnet_service.http.dependencies import TheInstance, Who, holder_of
+from hpnet_service.learning import status, swaps
 from hpnet_service.models.active import ActiveModel
 
 router = APIRouter(prefix="/admin", tags=["admin"], dependencies=[Depends(holder_of(Role.ADMIN))])
@@ -20,6 +21,12 @@ class Swap(BaseModel):
 
     bundle: str = Field(description="The name of a folder in the models folder.")
     policy: Intent = Field(Intent(), description="Changes the policy that the bundle last had.")
+
+
+class Adoption(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(description="A class that reviewers have proposed.")
 
 
 DryRun = Annotated[bool, Query(description="Preview from validation images, and change nothing.")]
@@ -87,10 +94,24 @@ def set_model(
     response: Response,
     dry_run: DryRun = False,
     if_match: IfMatch = None,
-) -> ModelInfo:
+) -> swaps.Swapped:
     """Verify and warm a bundle, then serve it. If it is bad, the old one goes on serving."""
     if dry_run:
         _tagged(instance.replica.active, response)
-        return instance.replica.preview_model(swap.bundle, swap.policy)
+        return swaps.preview(instance.replica, swap.bundle, swap.policy)
     active = instance.replica.change(swap.policy, who, if_match, swap.bundle)
-    return _tagged(active, response).info(instance.review.notice)
+    return swaps.Swapped(**dict(_tagged(active, response).info(instance.review.notice)))
+
+
+@router.get("/learning")
+def learning(instance: TheInstance) -> status.Learning:
+    """The share that the model answers, the labels so far, and what the next step needs."""
+    instance.review.traffic.save()
+    return status.status(instance.replica)
+
+
+@router.post("/learning/classes")
+def adopt(adoption: Adoption, instance: TheInstance) -> status.Learning:
+    """Have the learner's next models learn a proposed class."""
+    status.adopt(instance.database, adoption.name)
+    return status.status(instance.replica)

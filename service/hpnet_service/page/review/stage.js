@@ -2,6 +2,7 @@
 
 import { byId, offer, say } from "../dom.js";
 import { REASONS, count, duration, plural, quoted } from "../format.js";
+import { served } from "../served.js";
 import { outbox } from "./outbox.js";
 import { recent } from "./recent.js";
 
@@ -60,7 +61,9 @@ export function drawStage(queue) {
 
 export function drawCaption(card) {
   const { audit, reason, reference, queued_at } = card?.claim ?? {};
-  const why = audit ? "An audit, so the model's answer is hidden." : REASONS[reason];
+  const untrained = served.model?.trained === false;
+  const drawn = untrained ? REASONS.untrained : "An audit, so the model's answer is hidden.";
+  const why = audit ? drawn : REASONS[reason];
   const undone = card?.corrects && `${quoted(card.corrects.name)} is undone. Choose again.`;
   byId("subject-reason").textContent = undone ?? why ?? "";
   byId("subject-facts").textContent = card

@@ -74,6 +74,7 @@ function drawReview({ state, label, proposed, by }) {
       queued: ["Queued: waiting for a person to label it.", "plain"],
       not_queued: ["No person will see it: review is off, full, or takes only a sample.", "warn"],
       labelled: [`Labelled ${given} by ${by}.`, "good"],
+      answered: [`The first certified model has since answered ${given}.`, "good"],
       expired: ["It reached the maximum age before anybody labelled it.", "warn"],
       deleted: ["An admin deleted it before anybody labelled it.", "warn"],
     }[state] ?? [];

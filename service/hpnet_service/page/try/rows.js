@@ -11,6 +11,7 @@ function outcome({ state, answer, fault, result }) {
   if (answer.label != null) {
     return ["Accepted", "good", `${answer.label} · ${belief(answer.confidence)}`];
   }
+  if (result?.state === "answered") return ["Rejected", "warn", `Answered ${result.label} since`];
   if (result?.state !== "labelled") return ["Rejected", "warn", "Needs a person"];
   return ["Rejected", "warn", `Labelled ${result.label ?? "none of these"} by ${result.by}`];
 }

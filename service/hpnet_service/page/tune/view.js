@@ -7,6 +7,7 @@ import { served } from "../served.js";
 import { session } from "../session.js";
 import { Editor } from "./editor.js";
 import { History } from "./history.js";
+import { showLearning } from "./learning.js";
 import { clearStatus, showPolicy, showStatus } from "./live.js";
 
 const history = new History(({ intent, version }) => {
@@ -43,7 +44,8 @@ function draw() {
 const measure = coalesced(async () => {
   const { model } = served;
   try {
-    const [status] = await Promise.all([api.get("admin/review/status"), history.follow(model)]);
+    const others = [history.follow(model), showLearning(model, report)];
+    const [status] = await Promise.all([api.get("admin/review/status"), ...others]);
     if (model.policy.version !== served.model?.policy.version) return; // another run follows
     measured = model.policy.version;
     showStatus(status, model.policy);

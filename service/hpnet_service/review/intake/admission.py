@@ -145,13 +145,16 @@ class _Group:
     def _why_no_audit(self, draw: Draw) -> Literal["daily_limit", "full"] | None:
         """The image plays no part: not its size, nor whether it is known as a rejection."""
         settings = self.queue.settings
-        if self.audits_today >= min(draw.allowance, settings.audit_daily_limit):
+        limit = draw.allowance if draw.for_learner else settings.audit_daily_limit
+        if self.audits_today >= min(draw.allowance, limit):
             return "daily_limit"
         return "full" if verdicts.full(self.transaction.totals, settings) else None
 
     def _create(self, arrival: Arrival, digest: str, key: str, audit: bool) -> None:
         ticket = self.transaction.totals.ticket()
         self.transaction.totals.count("queued", audit, len(arrival.data), 1)
+        # A folder comes class by class. Shuffled, any stretch of the queue stands for all of it.
+        shuffled = arrival.answer.reason == "untrained" and not audit
         self.rows[items].append(
             {
                 "id": key,
@@ -161,7 +164,7 @@ class _Group:
                 "state": "queued",
                 "audit": audit,
                 "ticket": ticket,
-                "place": Priority.of(audit).place(ticket),
+                "place": Priority.of(audit).place(int(key[:12], 16) if shuffled else ticket),
                 "queued_at": self.transaction.now,
                 "suggestions": [
                     {"label": guess.label, "confidence": guess.confidence}
@@ -185,7 +188,7 @@ class _Group:
         transaction.change(key, audit=audit, ticket=ticket, place=place)
         if not item.audit:  # an audit is worth another look from those who skipped the rejection
             transaction.connection.execute(tables.skips.delete().where(tables.skips.c.item == key))
-        if item.state in ("expired", "deleted"):
+        if item.state not in ("queued", "labelled"):
             labels.record(transaction, transaction.item(key), "queued", SYSTEM)
 
     def _note(self, arrival: Arrival, key: str, audit: bool) -> None:

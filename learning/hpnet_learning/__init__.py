@@ -1,0 +1,1 @@
+"""Learning from the review queue, and taking over from people as the evidence allows."""

@@ -1,0 +1,138 @@
+"""A round of learning: train on the labels so far, test if that is worth it, and promote."""
+
+import logging
+import math
+import secrets
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from hpnet.bundle.files import check_free
+from hpnet.inference.model import Model
+from hpnet.inference.runtime import served_on
+from hpnet.policy.intent import Intent
+from hpnet_learning import attempts
+from hpnet_learning.attempts import Attempt
+from hpnet_learning.candidate import Candidate
+from hpnet_learning.lease import Lease
+from hpnet_learning.splits import split
+from hpnet_service.audits import draws, verdicts
+from hpnet_service.learning.situation import LEARNER, Outcome, Round, Situation
+from hpnet_service.models import pins
+from hpnet_service.models.active import ActiveModel
+from hpnet_service.models.history import History
+from hpnet_service.storage.queue import Queue
+from hpnet_service.storage.tables import rounds
+from hpnet_training.bundling.writing import write_bundle
+from hpnet_training.datasets import Dataset
+from hpnet_training.networks import cache
+
+Train = Callable[[Dataset, Intent, tuple[str, ...], str], Candidate]
+
+LEAST_STEP = 20
+"""New labels before the next round."""
+_SOON, _LATER = 0.15, 0.3
+"""How much the labels grow before the next round, until a model answers and from then on."""
+_LEAST_HELD_OUT = 10
+
+log = logging.getLogger(__name__)
+
+
+class Rounds:
+    def __init__(self, queue: Queue, lease: Lease, train: Train) -> None:
+        self._queue, self._settings, self._lease, self._train = queue, queue.settings, lease, train
+
+    def run(self, now: Situation, always_review: tuple[str, ...]) -> Round:
+        settings, intent, database = self._settings, now.served.intent, self._queue.database
+        labels, number = draws.labels(database, now.after), now.tests + 1
+        self._lease.renew()
+        cache.forget(draws.erased(database))
+        fewest = attempts.fewest_draws(intent, number)
+        if (have := sum(draws.calibrates(image.digest) for image in labels.drawn)) < fewest:
+            return self.note(now, "too_few", missing=fewest - have)
+        dataset = split(database, labels, now.classes, settings.learn_from)
+        if (have := len(dataset.calibration)) < fewest:  # duplicates count once
+            return self.note(now, "too_few", missing=fewest - have)
+        if len({s.label for s in dataset.train}) < 2 or len(dataset.validation) < _LEAST_HELD_OUT:
+            return self.note(now, "too_few")
+
+        check_free(
+            path := settings.models_dir / f"learned-{len(now.rounds) + 1}-{secrets.token_hex(2)}"
+        )
+        candidate = self._train(dataset, intent, always_review, settings.device)
+        cache.prune()
+        precision = served_on(candidate.device, candidate.manifest.precisions)[0]
+        attempt = Attempt(
+            number=number,
+            intent=intent,
+            classes=candidate.manifest.classes,
+            costs=candidate.manifest.costs,
+            validation=candidate.validation[precision],
+            to_beat=now.to_beat,
+        )
+        if (missing := attempt.draws_missing(have)) != 0:
+            return self.note(now, "unpromising", missing=missing)
+
+        # The confidence is spent before the draws are read, so that no crash can win it back.
+        self.note(now, "testing")
+        calibration = candidate.calibrate()
+        if (policy := attempt.test(calibration[precision])) is None:
+            return self.note(now, "failed")
+        evidence = {p: attempt.evidence(candidate.validation[p], c) for p, c in calibration.items()}
+        terms = {"delta": attempts.delta_of(number), "rehearsal": attempt.rehearsal}
+        manifest = candidate.manifest.model_copy(update=terms)
+        write_bundle(
+            path, manifest, candidate.graphs, evidence, dataset.provenance, candidate.device
+        )
+        promoted = settings.promote and self._promote(now, path)
+        outcome: Outcome = "promoted" if promoted else "certified"
+        return self.note(now, outcome, bundle=path.name, coverage=1 - policy.expected_reject_rate)
+
+    def note(
+        self,
+        now: Situation,
+        outcome: Outcome,
+        *,
+        missing: int | None = None,
+        bundle: str | None = None,
+        coverage: float | None = None,
+    ) -> Round:
+        """Store the round. `missing` counts calibration draws."""
+        needed = None if missing is None else math.ceil(missing / now.draws_per_label)
+        step = now.recent * (_LATER if now.to_beat or bundle else _SOON)
+        if outcome == "too_few" and missing:  # no model could pass any sooner
+            step = missing / draws.CALIBRATING
+        done = Round(
+            number=len(now.rounds) + 1,
+            at=now.at,
+            seconds=time.time() - now.at,
+            outcome=outcome,
+            version=now.served.version + (outcome == "promoted"),
+            draws_after=now.after,
+            intent=now.served.intent,
+            classes=now.classes,
+            labels=now.labels,
+            due=now.labels + max(math.ceil(step), LEAST_STEP),
+            needed=needed,
+            bundle=bundle,
+            coverage=coverage,
+        )
+        with self._lease.writing(fault=None) as connection:
+            connection.execute(rounds.delete().where(rounds.c.number == done.number))
+            connection.execute(rounds.insert(), done.model_dump(mode="json"))
+        log.info("Round %d, at %d labels: %s", done.number, done.labels, done.about)
+        return done
+
+    def _promote(self, now: Situation, path: Path) -> bool:
+        """False if an admin has changed anything, or the alarm has fired, since the round began."""
+        history, served = History(self._queue.database), now.served
+        model = Model.load(path, self._settings.device)
+        active = ActiveModel(model, model.resolve(served.intent), served.version + 1)
+        pin = pins.portable(pins.pinned(history.entries(model=served.model)))
+        self._lease.renew()
+        if Situation.read(self._queue.database, served, now.classes).after != now.after:
+            return False
+        promoted = history.append(active.entry("model", LEARNER, path.name, pin))
+        if promoted and now.alarm:
+            verdicts.acknowledge(self._queue, LEARNER)
+        return promoted

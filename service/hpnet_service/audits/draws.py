@@ -1,0 +1,111 @@
+"""Audits as the learner's fair sample: how many it wants, what each is for, and their labels."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from hpnet.policy.placeholders import NO_CLASS, UNKNOWN
+from hpnet.policy.promises import class_name
+from hpnet.policy.resolving import Policy
+from hpnet_service.audits.pace import WEEK
+from hpnet_service.storage import tables
+from hpnet_service.storage.database import Database
+from hpnet_service.storage.queue import Priority, Row, Transaction, read_totals
+from hpnet_service.storage.tables import audits, images, items, learner
+
+CALIBRATING = 0.65
+"""The share of draws that certify, and are never learnt. The others validate and train."""
+_MOST_DRAWN = 0.5
+_ERRORS_WANTED = 10
+
+_STORED = sa.exists().where(images.c.digest == items.c.digest)
+
+
+class Labelled(NamedTuple):
+    digest: str
+    label: str | None
+    proposed: str | None = None
+
+    def among(self, classes: Sequence[str]) -> str:
+        """Its label, for a model of these classes."""
+        proposed = class_name(self.proposed or "")
+        return self.label or (proposed if proposed in classes else NO_CLASS)
+
+
+@dataclass(frozen=True)
+class Labels:
+    after: int
+    drawn: list[Labelled]
+    """In the order drawn, with a label or without, up to the first that nobody has seen."""
+    others: list[Labelled]
+    """Rejections, and draws from before the last alarm. They are unlike today's traffic."""
+
+
+def learning() -> sa.ColumnElement[bool]:
+    """Whether a learner has run of late. That covers one that runs only now and then."""
+    return sa.exists().where(learner.c.until > time.time() - WEEK)
+
+
+def calibrates(digest: str) -> bool:
+    """A hash is as blind as a coin, and falls the same way whenever the image comes again."""
+    return int(digest[-8:], 16) < CALIBRATING * 16**8
+
+
+def rate_wanted(connection: sa.Connection, policy: Policy) -> float:
+    """More draws are worth most while they are few, and people still have much to do."""
+    if not (policy.certified and connection.scalar(sa.select(learning()))):
+        return 0
+    totals = read_totals(connection)
+    recent = sa.select(sa.func.count()).where(audits.c.serial > totals.draws_after)
+    wanted = _ERRORS_WANTED / min(promise.rate for promise in policy.promises)
+    to_gain = 1 if totals.alarm_since else policy.expected_reject_rate
+    return min(_MOST_DRAWN, to_gain * wanted / (connection.execute(recent).scalar_one() + 1))
+
+
+def enrol(transaction: Transaction, item: Row) -> None:
+    """Make a draw of an image that was queued with no model, before its first reviewer sees it.
+
+    Those wait in random order, so these draws stand for them all, however they were sent.
+    """
+    if item.audit or item.state != "queued":  # since it was claimed
+        return
+    transaction.totals.count("queued", False, item.size, -1)
+    transaction.totals.count("queued", True, item.size, 1)
+    transaction.change(item.id, audit=True, place=Priority.AUDIT.place(item.ticket))
+    draw = {"item": item.id, "at": transaction.now, "verdict": "waiting"}
+    transaction.connection.execute(audits.insert(), draw | {"policy_version": 0, "error_bound": 1})
+    transaction.totals.verdicts += 1
+
+
+def labels(database: Database, after: int) -> Labels:
+    """Of the images that are stored. Only people's labels count, and an image's latest."""
+    given = (
+        sa.select(items.c.digest, *tables.labels.c["label", "proposed"])
+        .join_from(items, tables.labels, tables.labels.c.revision == items.c.revision)
+        .where(items.c.state == "labelled", _STORED)
+        .order_by(items.c.revision)
+    )
+    recent = (
+        sa.select(items.c.digest, audits.c.verdict)
+        .join_from(audits, items, items.c.id == audits.c.item)
+        .where(audits.c.serial > after, _STORED)
+        .order_by(audits.c.serial)
+    )
+    with database.read() as connection:
+        drawn = connection.execute(recent).all()
+        latest = {row.digest: Labelled(*row) for row in connection.execute(given)}
+    seen = dict.fromkeys(row.digest for row in takewhile(lambda r: r.verdict != "waiting", drawn))
+    fair = [latest.get(digest, Labelled(digest, UNKNOWN)) for digest in seen]
+    digests = {row.digest for row in drawn}
+    return Labels(after, fair, [each for each in latest.values() if each.digest not in digests])
+
+
+def erased(database: Database) -> list[str]:
+    """The digests of the labelled images that are gone."""
+    query = sa.select(items.c.digest).where(items.c.state == "labelled", ~_STORED)
+    with database.read() as connection:
+        return list(connection.scalars(query))
