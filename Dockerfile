@@ -1,5 +1,6 @@
 # docker build -t hpnet:cpu .
 # docker build -t hpnet:cuda --target cuda .
+# docker build -t hpnet:learner --target learner .
 FROM python:3.11-slim-bookworm AS python
 
 
@@ -38,6 +39,18 @@ RUN --mount=from=wheel,source=/wheel,target=/wheel \
 ENV HPNET_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 VOLUME ["/data", "/tmp"]
 USER 10001:10001
+
+
+# The CPU image with torch. /data keeps pretrained weights and features from one start to the next.
+FROM runtime AS learner
+RUN --mount=source=deploy/requirements,target=/requirements \
+    pip install --no-cache-dir --require-hashes --only-binary :all: -r /requirements/learner.txt
+RUN --mount=from=wheel,source=/wheel,target=/wheel \
+    pip install --no-cache-dir --no-index --no-deps /wheel/*.whl
+HEALTHCHECK NONE
+VOLUME ["/data", "/tmp"]
+USER 10001:10001
+CMD ["learn"]
 
 
 # cpu.txt has the small build of ONNX Runtime in place of the GPU one that the wheel asks for.

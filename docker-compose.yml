@@ -47,6 +47,16 @@ services:
         reservations:
           devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
 
+  # With --profile cpu or gpu beside it. The user 10001 must be able to write to ./models.
+  learner:
+    <<: *hpnet
+    profiles: [learn]
+    image: hpnet:learner
+    build: {context: ., target: learner}
+    ports: []
+    volumes: ["./models:/models", "learner:/data"]
+    cpu_shares: 128 # serving goes first
+
   postgres:
     <<: *confined
     image: postgres:17-bookworm
@@ -88,6 +98,7 @@ services:
     tmpfs: [/tmp]
 
 volumes:
+  learner:
   postgres:
   prometheus:
   grafana:

@@ -10,7 +10,7 @@ check: export GRAFANA_PASSWORD = unused
 check:
 	hadolint ../Dockerfile
 	$(COMPOSE) --file ../docker-compose.yml config --quiet
-	$(COMPOSE) --file ../docker-compose.yml --profile gpu config --quiet
+	$(COMPOSE) --file ../docker-compose.yml --profile gpu --profile learn config --quiet
 	kustomize build kubernetes/base >/dev/null
 	kustomize build kubernetes/gpu >/dev/null
 	kustomize build kubernetes/example >/dev/null
@@ -27,6 +27,8 @@ pins:
 		--output-file requirements/cuda.txt
 	$(COMPILE) ../pyproject.toml --python-platform aarch64-manylinux_2_36 \
 		--constraints requirements/cuda.txt --output-file requirements/cpu.txt
+	$(COMPILE) ../pyproject.toml --extra train --python-platform aarch64-manylinux_2_36 \
+		--constraints requirements/cpu.txt --output-file requirements/learner.txt
 	echo hatchling | $(COMPILE) - --python-platform linux --output-file requirements/build.txt
 
 # The alerts as a resource of the Prometheus Operator.
