@@ -70,22 +70,26 @@ class CrossVoter:
         """`rows` says which of the folds' images each example shows."""
         self._numbers = folds.numbers[folds.held]
         self._tested = np.unique(self._numbers)
+        masks = [torch.from_numpy(folds.numbers[rows] == number) for number in self._tested]
+        if len(masks) > 1:  # with one fold, the voter that was judged is the one to serve
+            masks.append(torch.zeros_like(masks[0]))
+        heads: Sequence[OwnHead | Probes]
+        if backbone.classifier is None:
+            heads = fit_probes(examples, backbone.parts, masks)
+        else:
+            heads = [OwnHead(backbone.classifier)] * len(masks)
         own = slice(examples.originals)
         pooled = examples.features[own, : backbone.parts[0] if backbone.parts else None]
-        nearness = Nearness(pooled, examples.labels[own])
-        self._same_fold = torch.from_numpy(self._numbers[:, None] == folds.numbers[nearness.rows])
-        heads: Sequence[OwnHead | Probes]
-        if backbone.classifier is not None:
-            heads = [OwnHead(backbone.classifier)] * (len(self._tested) + 1)
-        else:
-            left_out = [torch.from_numpy(folds.numbers[rows] == n) for n in self._tested]
-            heads = fit_probes(examples, backbone.parts, [*left_out, torch.zeros_like(left_out[0])])
-        self._without, self.voter = heads[:-1], Voter(heads[-1], nearness)
+        self._voters = [
+            Voter(head, Nearness(pooled[~out[own]], examples.labels[own][~out[own]]))
+            for head, out in zip(heads, masks, strict=True)
+        ]
+        self.voter = self._voters[-1]
 
     def held_out(self, features: Floats) -> Votes:
         """`features` are those of the held-out images."""
         unseen = torch.from_numpy(features)
         tested = [np.flatnonzero(self._numbers == number) for number in self._tested]
-        votes = [head(unseen[rows]) for head, rows in zip(self._without, tested, strict=True)]
-        nearest = self.voter.nearness(unseen).masked_fill(self._same_fold, -1).amax(dim=1)
-        return Votes(unseen, torch.cat(votes)[np.argsort(np.concatenate(tested))], nearest)
+        said = [voter(unseen[rows]) for voter, rows in zip(self._voters, tested, strict=False)]
+        order = np.argsort(np.concatenate(tested))
+        return Votes(unseen, *(torch.cat(column)[order] for column in zip(*said, strict=True)))

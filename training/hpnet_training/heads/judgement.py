@@ -22,7 +22,8 @@ class Blend(nn.Module):
         minimise(self, loss)
 
     def forward(self, votes: Tensor) -> Tensor:
-        return (votes * self.log_weights.exp()).mean(dim=2)
+        # On faint votes the line search takes steps so long that the weights would overflow.
+        return (votes * self.log_weights.clamp(max=12).exp()).mean(dim=2)
 
 
 def answer_of(logits: Tensor) -> Tensor:

@@ -19,12 +19,14 @@ _VOTE_SCALE = 8.0
 
 def _directions(unit: Tensor, most: int) -> Tensor:
     """Those in which the rows vary most, as columns."""
-    directions: Tensor = torch.linalg.eigh(unit.T @ unit)[1][:, -most:]
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        directions: Tensor = torch.svd_lowrank(unit, min(most, *unit.shape), niter=3)[2]
     return directions.contiguous()
 
 
 class Nearness(nn.Module):
-    """The cosine to each of some training images. What lies outside their span lowers it."""
+    """The cosine to the nearest of some training images. What lies outside their span lowers it."""
 
     basis: Tensor
     points: Tensor
@@ -32,12 +34,13 @@ class Nearness(nn.Module):
     def __init__(self, pooled: Tensor, labels: Tensor) -> None:
         super().__init__()
         unit = F.normalize(pooled)
-        self.rows = spread_over_classes(labels.numpy(), MOST_LANDMARKS // 2)
+        rows = spread_over_classes(labels.numpy(), MOST_LANDMARKS // 2)
         self.register_buffer("basis", _directions(unit, 256))
-        self.register_buffer("points", (unit[self.rows] @ self.basis).T.contiguous())
+        self.register_buffer("points", (unit[rows] @ self.basis).T.contiguous())
 
     def forward(self, features: Tensor) -> Tensor:
-        return F.normalize(features[:, : len(self.basis)]) @ self.basis @ self.points
+        place = F.normalize(features[:, : len(self.basis)]) @ self.basis
+        return (place @ self.points).amax(dim=1)
 
 
 class Kernel(nn.Module):
@@ -164,4 +167,4 @@ class Voter(nn.Module):
         self.votes, self.nearness = votes, nearness
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.votes(features), self.nearness(features).amax(dim=1)
+        return self.votes(features), self.nearness(features)
