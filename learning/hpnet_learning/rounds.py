@@ -44,21 +44,20 @@ class Rounds:
 
     def run(self, now: Situation, always_review: tuple[str, ...]) -> Round:
         settings, intent, database = self._settings, now.served.intent, self._queue.database
-        labels, number = draws.labels(database, now.after), now.tests + 1
+        labels, number = draws.labels(database, now.after, now.afresh), now.tests + 1
         self._lease.renew()
         cache.forget(draws.erased(database))
         fewest = attempts.fewest_draws(intent, number)
         if (have := sum(draws.calibrates(image.digest) for image in labels.drawn)) < fewest:
             return self.note(now, "too_few", missing=fewest - have)
-        dataset = split(database, labels, now.classes, settings.learn_from)
+        dataset = split(database, labels, now.classes, None if now.afresh else settings.learn_from)
         if (have := len(dataset.calibration)) < fewest:  # duplicates count once
             return self.note(now, "too_few", missing=fewest - have)
         if len({s.label for s in dataset.train}) < 2 or len(dataset.validation) < _LEAST_HELD_OUT:
             return self.note(now, "too_few")
 
-        check_free(
-            path := settings.models_dir / f"learned-{len(now.rounds) + 1}-{secrets.token_hex(2)}"
-        )
+        path = settings.models_dir / f"learned-{len(now.rounds) + 1}-{secrets.token_hex(2)}"
+        check_free(path)
         candidate = self._train(dataset, intent, always_review, settings.device)
         cache.prune()
         precision = served_on(candidate.device, candidate.manifest.precisions)[0]

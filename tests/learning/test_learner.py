@@ -215,6 +215,19 @@ def test_changed_traffic_raises_the_alarm_and_labelling_alone_mends_it(site_with
     assert site.server.classify(toy.image(0.01, 0))["label"] == "dog"
 
 
+def test_after_an_alarm_a_round_in_vain_is_followed_by_one_without_the_earlier_labels(site):
+    site.send(20)
+    site.label()
+    with site.queue.locked() as transaction:
+        transaction.totals.draws_after = 20
+    site.server.admin.put("/admin/threshold", json={"max_wrong": {"cat": "10%"}})
+    for count in (140, 25):
+        site.send(count)
+        site.label()
+        site.step()
+    assert [each.reviewed.sum() for each in site.datasets] == [pytest.approx(20, abs=2), 0]
+
+
 def test_draws_taper_as_they_add_up_and_stop_without_a_learner(site):
     def rate():
         policy = site.learner.look().served.resolved["float32"]

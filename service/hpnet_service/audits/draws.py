@@ -1,5 +1,6 @@
 """Audits as the learner's fair sample: how many it wants, what each is for, and their labels."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ CALIBRATING = 0.65
 """The share of draws that certify, and are never learnt. The others validate and train."""
 _MOST_DRAWN = 0.5
 _ERRORS_WANTED = 10
+_LEAST_TO_GAIN = 0.05
+"""A few validation images may all be accepted, and a young model needs watching."""
 
 _STORED = sa.exists().where(images.c.digest == items.c.digest)
 
@@ -62,7 +65,7 @@ def rate_wanted(connection: sa.Connection, policy: Policy) -> float:
     totals = read_totals(connection)
     recent = sa.select(sa.func.count()).where(audits.c.serial > totals.draws_after)
     wanted = _ERRORS_WANTED / min(promise.rate for promise in policy.promises)
-    to_gain = 1 if totals.alarm_since else policy.expected_reject_rate
+    to_gain = 1 if totals.alarm_since else max(policy.expected_reject_rate, _LEAST_TO_GAIN)
     return min(_MOST_DRAWN, to_gain * wanted / (connection.execute(recent).scalar_one() + 1))
 
 
@@ -76,15 +79,18 @@ def enrol(transaction: Transaction, item: Row) -> None:
     transaction.totals.count("queued", False, item.size, -1)
     transaction.totals.count("queued", True, item.size, 1)
     transaction.change(item.id, audit=True, place=Priority.AUDIT.place(item.ticket))
-    draw = {"item": item.id, "at": transaction.now, "verdict": "waiting"}
-    transaction.connection.execute(audits.insert(), draw | {"policy_version": 0, "error_bound": 1})
+    draw = {"item": item.id, "at": transaction.now, "verdict": "waiting", "policy_version": 0}
+    transaction.connection.execute(audits.insert(), draw | {"error_bound": 1})
     transaction.totals.verdicts += 1
 
 
-def labels(database: Database, after: int) -> Labels:
-    """Of the images that are stored. Only people's labels count, and an image's latest."""
+def labels(database: Database, after: int, afresh: bool = False) -> Labels:
+    """Of the images that are stored. Only people's labels count, and an image's latest.
+
+    `afresh` leaves out the other images that were labelled before the draws began.
+    """
     given = (
-        sa.select(items.c.digest, *tables.labels.c["label", "proposed"])
+        sa.select(items.c.digest, *tables.labels.c["label", "proposed", "at"])
         .join_from(items, tables.labels, tables.labels.c.revision == items.c.revision)
         .where(items.c.state == "labelled", _STORED)
         .order_by(items.c.revision)
@@ -97,11 +103,16 @@ def labels(database: Database, after: int) -> Labels:
     )
     with database.read() as connection:
         drawn = connection.execute(recent).all()
-        latest = {row.digest: Labelled(*row) for row in connection.execute(given)}
+        rows = connection.execute(given).all()
+        start = connection.scalar(
+            sa.select(sa.func.min(audits.c.at)).where(audits.c.serial > after)
+        )
+    latest = {row.digest: Labelled(row.digest, row.label, row.proposed) for row in rows}
     seen = dict.fromkeys(row.digest for row in takewhile(lambda r: r.verdict != "waiting", drawn))
     fair = [latest.get(digest, Labelled(digest, UNKNOWN)) for digest in seen]
-    digests = {row.digest for row in drawn}
-    return Labels(after, fair, [each for each in latest.values() if each.digest not in digests])
+    barred = {row.digest for row in drawn}
+    barred |= {row.digest for row in rows if afresh and row.at < (start or math.inf)}
+    return Labels(after, fair, [each for each in latest.values() if each.digest not in barred])
 
 
 def erased(database: Database) -> list[str]:

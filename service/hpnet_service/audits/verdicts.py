@@ -125,7 +125,8 @@ def full(totals: Totals, settings: Settings) -> bool:
 
 
 def sampled_since(connection: sa.Connection, since: float) -> int:
-    query = sa.select(sa.func.count()).where(audits.c.at >= since)
+    """Draws from the queue of a server with no model have version 0, and make no extra work."""
+    query = sa.select(sa.func.count()).where(audits.c.at >= since, audits.c.policy_version > 0)
     return connection.execute(query).scalar_one()
 
 

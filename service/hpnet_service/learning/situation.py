@@ -103,6 +103,16 @@ class Situation:
         return sum(each.outcome in spent for each in self.current)
 
     @property
+    def afresh(self) -> bool:
+        """Whether to train without the labels from before the alarm.
+
+        They help where the images have changed, and mislead where the classes' meaning has. So
+        each round that comes to nothing is followed by one of the other kind.
+        """
+        in_vain = sum(each.outcome in ("unpromising", "failed") for each in self.current)
+        return self.after > 0 and in_vain % 2 == 1
+
+    @property
     def recent(self) -> int:
         """The labels since the last alarm."""
         before = self.current[0].labels if self.current else self.labels
