@@ -86,7 +86,7 @@ class Comparisons:
     def default(self):
         ours, theirs = self._ours("default"), self._float_pair()
         yield _on(PHOTOS, ours, *theirs)
-        yield self._ratio("The default bundle, against the float32 pair", ours, theirs, 5)
+        yield self._ratio("The default bundle, against the float32 pair", ours, theirs, 10)
 
     def photos(self):
         ours = self._ours("default")

@@ -20,7 +20,8 @@ if CONFIG.device == "cuda":
     ort.preload_dlls()
     # Batches vary in size, and the default search would time every algorithm for each size.
     PROVIDER = "CUDAExecutionProvider"
-    SETTINGS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
+    SETTINGS = {"cudnn_conv_algo_search": "HEURISTIC"}
+    SETTINGS["use_tf32"] = str(int(CONFIG.precision == "float16"))  # as in hpnet
 
 
 class Network:

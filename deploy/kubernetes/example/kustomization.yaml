@@ -9,8 +9,8 @@ components:
   - ../components/prometheus-operator # needs the operator
   # - ../components/learner # learns from the queue; docs/learning.md
 images:
-  - {name: hpnet, newName: example.com/hpnet, newTag: 0.1.0-cpu}
-  # - {name: hpnet-learner, newName: example.com/hpnet, newTag: 0.1.0-learner}
+  - {name: hpnet, newName: example.com/hpnet, newTag: 0.2.0-cpu}
+  # - {name: hpnet-learner, newName: example.com/hpnet, newTag: 0.2.0-learner}
 configMapGenerator:
   - name: hpnet
     behavior: merge

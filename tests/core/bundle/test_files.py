@@ -60,6 +60,18 @@ def test_a_format_1_bundle_opens_and_decides_as_recorded():
     assert own.error_bound == 0.1
 
 
+def test_a_format_2_bundle_certifies_and_decides_as_recorded():
+    """It has a route that hands images on, a sensor's range, and a promise for one class."""
+    frozen = FROZEN.with_name("format-2")
+    recorded = json.loads((frozen / "answers.json").read_text())
+    predictor = Predictor.load(frozen / "bundle", device="cpu")
+    assert predictor.model.bundle.id == recorded["model"]
+    assert predictor.policy.certified
+    for case in recorded["images"]:
+        answer = predictor.predict(bytes.fromhex(case.pop("png")))
+        assert answer.model_dump(include=set(case)) == pytest.approx(case, abs=1e-5)
+
+
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damage_to_any_file_is_refused_by_its_name(tmp_path, damage):
     for index, name in enumerate(FILES):
