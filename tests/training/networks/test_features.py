@@ -63,3 +63,39 @@ def test_pruning_keeps_what_was_used_last_and_what_is_not_ours(backbones, folder
     cache.prune()
     assert (folder / "model.onnx").exists()
     assert [features(each, [1], folder)[1] for each in backbones] == [[1], []]
+
+
+DAMAGE = {
+    "overwritten": lambda data: b"not what was written" * 500,
+    "cut short": lambda data: data[: len(data) // 2],
+    "cut after its first field": lambda data: data[:2],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damaged_features_are_computed_again(backbones, folder, damage):
+    before, _ = features(backbones[0], [1, 2], folder)
+    [file] = folder.iterdir()
+    file.write_bytes(DAMAGE[damage](file.read_bytes()))
+    after, read = features(backbones[0], [1, 2], folder)
+    assert read == [1, 2]
+    assert np.array_equal(after, before)
+    assert features(backbones[0], [1, 2], folder)[1] == []
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_graph_is_made_again(backbones, folder, damage):
+    whole = backbones[0].graphs["float32"]
+    cache.graph("key", lambda: whole)
+    [file] = folder.iterdir()
+    file.write_bytes(DAMAGE[damage](file.read_bytes()))
+    assert cache.graph("key", lambda: whole) == whole
+    assert cache.graph("key", lambda: pytest.fail("It was not kept.")) == whole
+
+
+def test_a_run_survives_another_that_prunes_its_features(backbones, folder, monkeypatch):
+    before, _ = features(backbones[0], [1], folder)
+    monkeypatch.setattr(cache, "MOST_BYTES", 0)
+    pictures = [Picture("1", pytest.fail), Picture("2", lambda: cache.prune() or toy.image(0.2))]
+    [found] = embed(backbones[:1], pictures, Run(folder, torch.device("cpu"), 0), "Reading")
+    assert np.array_equal(found["float32"][:1], before)

@@ -2,9 +2,10 @@
 
 import hashlib
 import os
+import secrets
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from hpnet.arrays import Floats
 from hpnet.errors import TrainingError
 
 MOST_BYTES = 5 * 2**30
+_CREATE = "CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, row BLOB)"
 
 
 def key_of(*parts: object) -> str:
@@ -28,15 +30,22 @@ def folder() -> Path:
     return Path(os.environ.get("HPNET_CACHE_DIR") or home).expanduser()
 
 
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise TrainingError(
+            f"Can't write to {folder()}: {cause}. Set HPNET_CACHE_DIR to another folder."
+        ) from None
+
+
 def _file(name: str) -> Path:
     """Marks the file as used just now."""
-    try:
+    with _writing():
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         (file := folder() / name).touch(0o600)
-    except OSError as error:
-        raise TrainingError(
-            f"Can't write to {folder()}: {error.strerror}. Set HPNET_CACHE_DIR to another folder."
-        ) from None
     return file
 
 
@@ -55,40 +64,54 @@ def forget(digests: Sequence[str]) -> None:
     for file in folder().glob(f"{'?' * 32}.features") if digests else ():
         with closing(sqlite3.connect(file, timeout=60)) as table, suppress(sqlite3.Error), table:
             rows = [(digest[:16], f"{digest[:16]}-varied") for digest in digests]
+            table.execute("PRAGMA secure_delete = ON")  # or the rows stay in the file's free pages
             table.executemany("DELETE FROM features WHERE image IN (?, ?)", rows)
 
 
 def graph(key: str, make: Callable[[], onnx.ModelProto]) -> onnx.ModelProto:
-    if data := (file := _file(f"{key}.onnx")).read_bytes():
-        return onnx.load_from_string(data)
-    model, draft = make(), _file(f"{key_of(key, os.getpid())}.onnx")
-    draft.write_bytes(model.SerializeToString())
-    draft.replace(file)
+    """The graph that is kept under the key. One that is missing or damaged is made again."""
+    file = _file(f"{key}.onnx")
+    with suppress(Exception):  # the file system and protobuf each have their own
+        # The operator sets are stored after the graph, so a file that was cut short lacks them.
+        if (model := onnx.load_from_string(file.read_bytes())).opset_import:
+            return model
+    model, draft = make(), _file(f"{secrets.token_hex(16)}.onnx")
+    with _writing():
+        draft.write_bytes(model.SerializeToString())
+        draft.replace(file)
     return model
 
 
 class FeatureTable:
-    """What one graph makes of each image that it has seen."""
+    """What one graph makes of each image. Another run may prune it, so no row is sure to stay."""
 
     def __init__(self, key: str) -> None:
-        self._file = _file(f"{key}.features")
+        self._name = f"{key}.features"
 
-    def missing(self, images: Iterable[str]) -> set[str]:
-        with self._open() as table:
-            return set(images) - {image for (image,) in table.execute("SELECT image FROM features")}
+    def add(self, rows: Mapping[str, Floats]) -> None:
+        packed = [(image, row.tobytes()) for image, row in rows.items()]
+        self._execute(
+            lambda t: t.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", packed)
+        )
 
-    def add(self, rows: Iterable[tuple[str, Floats]]) -> None:
-        packed = [(image, row.astype(np.float32).tobytes()) for image, row in rows]
-        with self._open() as table, table:
-            table.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", packed)
+    def read(self, images: Iterable[str]) -> dict[str, Floats]:
+        """The rows that it has."""
+        query, rows = "SELECT row FROM features WHERE image = ?", {}
 
-    def read(self, images: Sequence[str]) -> Floats:
-        query = "SELECT row FROM features WHERE image = ?"
-        with self._open() as table:
-            rows = (table.execute(query, [image]).fetchone()[0] for image in images)
-            return np.stack([np.frombuffer(row, np.float32) for row in rows])
+        def fetch(table: sqlite3.Connection) -> None:
+            for image in images:
+                if found := table.execute(query, [image]).fetchone():
+                    rows[image] = np.frombuffer(found[0], np.float32)
 
-    def _open(self) -> closing[sqlite3.Connection]:
-        table = sqlite3.connect(self._file, timeout=60)
-        table.execute("CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, row BLOB)")
-        return closing(table)
+        self._execute(fetch)
+        return rows
+
+    def _execute(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        """A damaged file is deleted, and fills again."""
+        file = _file(self._name)
+        try:
+            with _writing(), closing(sqlite3.connect(file, timeout=60)) as table, table:
+                table.execute(_CREATE)
+                work(table)
+        except sqlite3.DatabaseError:
+            file.unlink(missing_ok=True)

@@ -31,15 +31,25 @@ def originals(samples: Sequence[Sample]) -> list[Picture]:
 
 
 class _Job:
-    """One graph, and the pictures that it has yet to see."""
+    """One graph, the features that it has given, and the pictures that it has yet to see."""
 
     def __init__(self, backbone: Backbone, precision: Precision, keys: list[str], run: Run) -> None:
         model = backbone.graphs[precision].SerializeToString()
         device = device_for(precision, run.onnx_device)
         self.preprocess = backbone.preprocess
         self.table = FeatureTable(key_of(model, self.preprocess, device, onnxruntime.__version__))
-        self.missing = self.table.missing(keys)
+        self.rows = self.table.read(keys)
+        self.missing = set(keys) - set(self.rows)
         self.graph = Graph(model, device, precision=precision) if self.missing else None
+
+    def add(self, rows: dict[str, Floats]) -> None:
+        self.table.add(rows)
+        self.rows |= rows
+
+    def take(self, keys: list[str]) -> Floats:
+        """The rows as one array. It lets go of its own, so that only one job's are held twice."""
+        rows, self.rows = self.rows, {}
+        return np.stack([rows[key] for key in keys])
 
 
 def embed(
@@ -58,7 +68,7 @@ def embed(
         for job, views in zip(due, zip(*decoded, strict=True), strict=True):
             assert job.graph
             rows, *_ = job.graph({"image": np.stack(views)}).values()
-            found[job] = list(zip(names, rows, strict=True))
+            found[job] = list(zip(names, rows.astype(np.float32), strict=True))
         return found
 
     todo = [each for each in pictures if any(each.key in job.missing for job in every)]
@@ -67,5 +77,5 @@ def embed(
     results = track(parallel_map(compute, batches), name, len(batches))
     for done in batched(results, _SAVED_AT_ONCE // size):
         for job in every:
-            job.table.add(row for found in done for row in found.get(job, ()))
-    return [{p: job.table.read(keys) for p, job in each.items()} for each in jobs]
+            job.add(dict(row for found in done for row in found.get(job, ())))
+    return [{p: job.take(keys) for p, job in each.items()} for each in jobs]
