@@ -3,11 +3,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import timm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
 from hpnet import Predictor
+from hpnet.errors import TrainingError
 from hpnet.images import decode
 from hpnet_training.fitting.augmentation import vary_photo
 from hpnet_training.networks.trunks import build_trunk, fitted_size
@@ -43,6 +45,41 @@ def test_a_network_sees_both_ends_of_a_wide_photo(name):
     views = [decode(bar(at), [trunk.preprocess])[0] for at in (None, 0, 628)]
     whole, *cracked = trunk.apply_to(np.stack(views))
     assert not any(np.allclose(whole, each) for each in cracked)
+
+
+@pytest.fixture
+def random_weights(monkeypatch):
+    create = timm.create_model
+    small = {"hiera": {"stages": (1, 1, 1, 1)}, "vit": {"depth": 4}}
+
+    def untrained(name, pretrained, **options):
+        return create(name, **options | small.get(name.split("_")[0], {}))
+
+    monkeypatch.setattr(timm, "create_model", untrained)
+
+
+@pytest.mark.usefixtures("random_weights")
+def test_patches_reach_the_edge_at_a_size_that_they_do_not_divide():
+    square = SimpleNamespace(width=640, height=640, levels=None)
+    trunk = build_trunk("vit_small_patch14_dinov2.lvd142m", square, 96)
+    whole, cracked = trunk.apply_to(
+        np.stack([decode(bar(at), [trunk.preprocess])[0] for at in (None, 628)])
+    )
+    assert not np.array_equal(whole, cracked)
+
+
+@pytest.mark.usefixtures("random_weights")
+def test_a_network_whose_middle_layers_cannot_be_read_gives_its_last_vector():
+    trunk = build_trunk("hiera_tiny_224", BARS, None)
+    before = trunk.parts
+    trunk.tap()
+    assert trunk.parts == before == trunk.apply_to(np.zeros((1, 224, 224, 3), np.uint8)).shape[1:]
+
+
+@pytest.mark.usefixtures("random_weights")
+def test_an_input_too_small_for_a_network_is_named():
+    with pytest.raises(TrainingError, match="input of 24x24 pixels"):
+        build_trunk("densenet121", BARS, 24)
 
 
 def test_a_variation_keeps_a_flaw_near_the_edge():

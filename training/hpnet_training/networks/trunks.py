@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -48,11 +49,11 @@ class Trunk(nn.Module):
 
     def tap(self) -> None:
         """Give the features of middle layers too, where the network lets them be read."""
-        if hasattr(self.body, "forward_intermediates"):
-            self.body = taps = Taps(self.body)
-            with torch.no_grad():
-                parts = taps.parts(torch.zeros(1, 3, self.preprocess.height, self.preprocess.width))
-            self.parts = tuple(part.shape[1] for part in parts)
+        taps = Taps(self.body)
+        # Some have no such method, and others refuse its options, each with an error of its own.
+        with suppress(Exception), torch.no_grad():
+            parts = taps.parts(torch.zeros(1, 3, self.preprocess.height, self.preprocess.width))
+            self.body, self.parts = taps, tuple(part.shape[1] for part in parts)
 
     @property
     def width(self) -> int:
@@ -171,7 +172,13 @@ def _timm_trunk(name: str, input_of: Callable[[Any], Preprocess], keep_head: boo
         body = timm.create_model(name, pretrained=True, **options)
     except Exception as error:  # the hub, the cache and timm each have their own
         raise TrainingError(f"Can't load the pretrained weights of {name}: {error}") from error
-    return Trunk(name, body, preprocess, config.mean, config.std)
+    try:
+        return Trunk(name, body, preprocess, config.mean, config.std)
+    except (RuntimeError, AssertionError) as error:
+        raise TrainingError(
+            f"{name} can't take an input of {preprocess.width}x{preprocess.height} pixels: {error}"
+            "\nGive a larger --size, or another network."
+        ) from error
 
 
 def _own_input(config: Any, size: int | None) -> Preprocess:
@@ -187,7 +194,9 @@ def _whole_input(config: Any, size: int | None, dataset: Dataset) -> Preprocess:
     step = int(patch[1]) if patch else 8
     # Other networks of a fixed size have windows that only a square is sure to fit.
     aspect = 1 if config.fixed_input_size and not patch else dataset.width / dataset.height
-    height, width = fitted_size(aspect, own.height, step, step * math.ceil(TINY / step))
+    # Patches that don't fill the input would leave its right and lower edges unseen.
+    side = step * round(own.height / step) if patch else own.height
+    height, width = fitted_size(aspect, side, step, step * math.ceil(TINY / step))
     return Preprocess(
         height=height, width=width, crop=None, resample=own.resample, levels=dataset.levels
     )
