@@ -47,6 +47,8 @@ class Risk:
     with_rejected: bool = False
     """Whether they count when rejected too, as in a miss rate."""
     delta: float = DELTA
+    suspects: Bools | None = None
+    """Images without a label, which a test counts against it if they are accepted."""
 
     def passes(self, images: Ints, errors: Ints) -> Bools:
         passed: Bools = (images > 0) & (bdtr(errors, images, self.rate) <= self.delta)
@@ -60,7 +62,9 @@ class Risk:
     def tally(self, hardness: Floats, thresholds: Floats) -> Tallies:
         among = hardness[self.among]
         accepted, errors = tally(among, self.wrong[self.among], thresholds)
-        return np.full_like(accepted, len(among)) if self.with_rejected else accepted, errors
+        images = np.full_like(accepted, len(among)) if self.with_rejected else accepted
+        suspected = 0 if self.suspects is None else tally(hardness, self.suspects, thresholds)[1]
+        return images + suspected, errors + suspected
 
     def drawn(self, hardness: Floats, thresholds: Floats, size: int, draw: Draw) -> Tallies:
         """The tallies of plausible calibration sets."""

@@ -6,6 +6,8 @@ from hpnet.bundle.files import Bundle
 from hpnet.errors import PolicyError
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
+from hpnet.policy.placeholders import NO_CLASS, UNKNOWN
+from hpnet.policy.records import UNLABELLED
 from hpnet_training.calibrate import calibrate
 
 
@@ -60,3 +62,9 @@ def test_a_budget_that_cannot_be_kept_writes_no_bundle(source, data, tmp_path):
     with pytest.raises(PolicyError, match="can't be kept"):
         calibrate(old, data, tmp_path / "new", Intent(budget=0.4), "cpu")
     assert not (tmp_path / "new").exists()
+
+
+def test_an_image_without_a_label_is_told_from_one_of_no_class(source, tmp_path):
+    data = fill(tmp_path / "data", range(12), [toy.CLASSES[0], UNKNOWN, NO_CLASS])
+    bundle = calibrate(source.path, data, tmp_path / "out", Intent(), "cpu")
+    assert set(bundle.evidence("float32").calibration.labels) == {0, UNLABELLED, -1}

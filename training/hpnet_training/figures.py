@@ -27,7 +27,7 @@ class ClassFigures(BaseModel):
 
 def by_class(labels: Ints, answers: Ints, accepted: Bools, classes: int) -> list[ClassFigures]:
     """One for each class, and a last for all the labels that the bundle lacks."""
-    errors = accepted & (answers != labels)
+    labels, errors = labels.clip(min=-1), accepted & (answers != labels)
     picked = labels, labels[accepted], labels[errors], answers[accepted], answers[errors]
     columns = (np.bincount(each % (classes + 1), minlength=classes + 1) for each in picked)
     return [

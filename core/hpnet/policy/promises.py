@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from hpnet.certificate import Risk
 from hpnet.errors import PolicyError
-from hpnet.policy.records import Answered
+from hpnet.policy.records import UNLABELLED, Answered
 
 Kind = Literal["target_error", "max_miss", "max_wrong"]
 
@@ -49,9 +49,13 @@ class Promise(NamedTuple):
     def risk(self, answered: Answered, classes: Sequence[str]) -> Risk:
         if self.kind == "target_error":
             return Risk(self.rate, answered.wrong)
-        missing = self.kind == "max_miss"
-        among = (answered.labels if missing else answered.answers) == classes.index(self.label)
-        return Risk(self.rate, answered.wrong & among, among, with_rejected=missing)
+        index = classes.index(self.label)
+        given, truly = answered.answers == index, answered.labels == index
+        if self.kind == "max_wrong":
+            return Risk(self.rate, given & ~truly, given)
+        # People skip the hard images, so the misses may be among those that have no label.
+        suspects = ~given & (answered.labels == UNLABELLED)
+        return Risk(self.rate, truly & ~given, truly, with_rejected=True, suspects=suspects)
 
 
 def check_classes(promises: Iterable[Promise], classes: Sequence[str]) -> None:

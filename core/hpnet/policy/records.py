@@ -9,6 +9,9 @@ import numpy as np
 from hpnet.arrays import Bools, Floats, Ints
 from hpnet.certificate import DELTA, Draw, smooth_draws
 
+UNLABELLED = -2
+"""The label of an image that may be of any class."""
+
 
 @dataclass(frozen=True)
 class Answered:
@@ -32,7 +35,7 @@ class Records:
     """One row for each image. Two-dimensional arrays have one column for each route."""
 
     labels: Ints
-    """The true class; -1 for a class that the bundle doesn't have."""
+    """The true class; -1 for a class that the bundle doesn't have; or `UNLABELLED`."""
     gate: Floats
     """The HP-Net's hardness."""
     unfamiliar: Bools

@@ -221,13 +221,18 @@ def _target_refusal(routed: Routed, target: float, reachable: float | None) -> s
 
 
 def _class_refusal(routed: Routed, promise: Promise, held: Answered) -> str:
-    have = len(held.labels[promise.risk(held, routed.ranking.classes).among])
+    risk = promise.risk(held, routed.ranking.classes)
+    have, suspects = (
+        len(held.labels[risk.among]),
+        0 if risk.suspects is None else risk.suspects.sum(),
+    )
     share, least = max(have, 1) / max(routed.size, 1), certificate.images_needed(promise.rate)
     total, enough = _size_needed(routed, 2 * least / share)
     which = "of" if promise.kind == "max_miss" else "that are answered"
+    unlabelled = f" {suspects:,} without a label count as misses if accepted, so label those first."
     return (
         f"The promise that {promise} can't be certified on {have:,} calibration images {which} "
         f'"{promise.label}". It needs {least:,} even if none is an error. Add a random sample of '
         f"about {total - routed.size:,} images of all classes, to have about {total * share:,.0f}"
-        f"{'' if enough else '. It may need a better model too'}."
+        f"{'' if enough else '. It may need a better model too'}.{unlabelled if suspects else ''}"
     )

@@ -11,7 +11,7 @@ from hpnet.certificate import BELOW_ONE
 from hpnet.errors import PolicyError, Uncertifiable
 from hpnet.policy.intent import Intent
 from hpnet.policy.ranking import NEVER
-from hpnet.policy.records import Evidence, Records
+from hpnet.policy.records import UNLABELLED, Evidence, Records
 from hpnet.policy.resolving import preview, resolve
 from hpnet.policy.routing import choose
 
@@ -104,6 +104,24 @@ def test_a_refusal_names_the_class_and_enough_images(evidence):
     more = int(re.search(r"sample of about ([\d,]+)", str(caught.value))[1].replace(",", ""))
     enough = next(draws(population(), 1, len(cracks) + more)).calibration
     assert resolve(intent, replace(evidence, calibration=enough), COSTS).certified
+
+
+def test_a_miss_rate_holds_when_reviewers_skip_the_images_that_the_model_misses():
+    world, runs, broken, advice = population(), 20, 0, []
+    for evidence in draws(world, runs):
+        held = evidence.calibration
+        missed = (held.labels == CLASSES.index("dent")) & (held.answers[:, -1] != held.labels)
+        skipped = replace(held, labels=np.where(missed, UNLABELLED, held.labels))
+        try:
+            policy = resolve(
+                Intent(max_miss="dent=2%"), replace(evidence, calibration=skipped), COSTS
+            )
+            broken += truth(world, policy)[1]
+        except Uncertifiable as refusal:
+            advice.append(str(refusal))
+    assert broken <= 0.1 * runs
+    assert len(advice) < runs / 2
+    assert all("without a label" in each for each in advice)
 
 
 def test_an_unknown_class_is_named_with_its_near_matches(evidence):

@@ -12,6 +12,7 @@ from hpnet.bundle.files import Bundle
 from hpnet.errors import DatasetError, HpnetError
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
+from hpnet.policy.records import UNLABELLED
 from hpnet_cli.main import app
 from hpnet_training import datasets
 from hpnet_training.evaluate import evaluate
@@ -257,4 +258,4 @@ def test_the_printed_command_adds_the_audits_to_the_calibration_images(
     paths = {"BUNDLE": bundle, "BUNDLE2": tmp_path / "next"}
     run(*(paths.get(word, word) for word in command[1:]))
     old, new = (Bundle.open(path).evidence("float32").calibration for path in paths.values())
-    assert sorted(new.labels[len(old) :]) == [-1, toy.CLASSES.index("cat")]
+    assert sorted(new.labels[len(old) :]) == [UNLABELLED, toy.CLASSES.index("cat")]

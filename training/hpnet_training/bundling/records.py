@@ -9,7 +9,8 @@ from hpnet.bundle.manifest import Manifest, Precision
 from hpnet.inference.cores import batched, parallel_map
 from hpnet.inference.networks import Networks
 from hpnet.inference.runtime import Device, device_for
-from hpnet.policy.records import Records
+from hpnet.policy.placeholders import UNKNOWN
+from hpnet.policy.records import UNLABELLED, Records
 from hpnet_training.datasets import Sample
 from hpnet_training.progress import track
 
@@ -18,7 +19,7 @@ def labels_of(
     samples: Sequence[Sample], classes: Sequence[str], aliases: Mapping[str, str] | None = None
 ) -> Ints:
     """Labels map by name, never by position; -1 is a class that the model doesn't have."""
-    index = {name: i for i, name in enumerate(classes)}
+    index = {UNKNOWN: UNLABELLED} | {name: i for i, name in enumerate(classes)}
     index |= {alias: index[name] for alias, name in (aliases or {}).items()}
     return np.array([index.get(sample.label, -1) for sample in samples], np.int64)
 

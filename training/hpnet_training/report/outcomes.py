@@ -55,7 +55,7 @@ class Outcomes:
         answered = records.answered(routes)
         return cls(
             classes=manifest.classes,
-            labels=records.labels,
+            labels=records.labels.clip(min=-1),
             routes=routes,
             answers=answered.answers,
             hardness=answered.hardness,
