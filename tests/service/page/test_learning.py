@@ -46,7 +46,8 @@ def test_from_two_commands_to_a_first_accepted_answer(page, tmp_path):
         go_to(page, "Tune")
         expect(page.locator("#learning-step")).to_contain_text("too few labels")
 
-        [learner] = (p for p in psutil.Process(server.process.pid).children() if p.nice() >= 10)
+        parent = psutil.Process(server.process.pid)
+        [learner] = (child for child in parent.children() if child.nice() > parent.nice())
         learner.suspend()  # so that one round sees all the labels
         reviewer = Reviewer(server)
         for _ in range(340):
