@@ -73,11 +73,11 @@ class CrossVoter:
         masks = [torch.from_numpy(folds.numbers[rows] == number) for number in self._tested]
         if len(masks) > 1:  # with one fold, the voter that was judged is the one to serve
             masks.append(torch.zeros_like(masks[0]))
-        heads: Sequence[OwnHead | Probes]
-        if backbone.classifier is None:
-            heads = fit_probes(examples, backbone.parts, masks)
-        else:
-            heads = [OwnHead(backbone.classifier)] * len(masks)
+        heads: Sequence[OwnHead | Probes] = (
+            fit_probes(examples, backbone.parts, masks)
+            if backbone.classifier is None
+            else [OwnHead(backbone.classifier)] * len(masks)
+        )
         own = slice(examples.originals)
         pooled = examples.features[own, : backbone.parts[0] if backbone.parts else None]
         self._voters = [
