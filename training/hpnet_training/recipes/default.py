@@ -37,7 +37,7 @@ def train(dataset: Dataset, planner: Planner, run: Run) -> Trained:
 
     chain = _fastest(chains, voting, planner)
     while fewer := _without_harmful_graph(chain, voting, planner):
-        chain = fewer
+        chain = [fewer[0], *sorted(fewer[1:], key=lambda route: route.time)]
 
     served, precisions = voting.held_out(chain), precisions_of(chain)
     each = [voting.held_out(chain, precision) for precision in precisions]
