@@ -1,4 +1,5 @@
-# docs/deployment.md says what to do about each alert. Replicas are taken together by namespace,
+# docs/reference/monitoring.md says what to do about each alert.
+# Replicas are taken together by namespace,
 # so that two installations in one Prometheus don't hide each other's trouble.
 groups:
   - name: hpnet-answers

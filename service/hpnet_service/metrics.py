@@ -1,4 +1,4 @@
-"""What Prometheus sees. docs/api.md lists every metric."""
+"""What Prometheus sees. docs/reference/monitoring.md lists every metric."""
 
 from collections.abc import Callable
 from functools import cache

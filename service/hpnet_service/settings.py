@@ -1,4 +1,4 @@
-"""Every setting, from flags or `HPNET_*` variables. docs/settings.md describes them."""
+"""Every setting, from flags or `HPNET_*` variables. See docs/reference/settings.md."""
 
 import base64
 import re

@@ -106,7 +106,8 @@ def test_promtool_passes_the_alert_tests():
 
 def test_every_alert_is_tested_and_has_a_line_in_the_runbook():
     tested = re.findall(r"alertname: (\w+)\n", (CONFIG / "alerts.test.yml").read_text())
-    runbook = re.findall(r"^\| `(Hpnet\w+)`", (ROOT / "docs" / "deployment.md").read_text(), re.M)
+    page = (ROOT / "docs/reference/monitoring.md").read_text()
+    runbook = re.findall(r"^\| `(Hpnet\w+)`", page, re.M)
     assert set(ALERTS) == set(tested) == set(runbook)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx2
+import pytest
 from PIL import Image
 
 from dataset_files import save
@@ -18,11 +20,26 @@ from serving import eventually
 from shapes import pattern, write_classes
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+STARTER = ROOT / "models/starter"
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+def guide(page, language):
+    return blocks(f"docs/guide/{page}.md", language)
+
+
+def assert_shows(shown, printed, figures):
+    """Without `figures`, the docs' numbers are from another model, and any may be printed."""
+    for key, value in shown.items():
+        if isinstance(value, dict):
+            assert_shows(value, printed[key], figures)
+        elif isinstance(value, float):
+            assert printed[key] == pytest.approx(value, abs=0.001 if figures else 1), key
+        else:
+            assert printed[key] == value, key
 
 
 class Terminal(ExitStack):
@@ -57,31 +74,33 @@ class Terminal(ExitStack):
     def answers(self, block):
         return [json.loads(line) for line in self.run(block).splitlines()]
 
+    def replay(self, block, figures=True):
+        """Run a console block, whose commands print the JSON that it shows."""
+        lines = block.splitlines()
+        script = "\n".join(line.removeprefix("$ ") for line in lines if line.startswith("$ "))
+        shown = [json.loads(line.replace(", ...", "")) for line in lines if line.startswith("{")]
+        for document, printed in zip(shown, self.answers(script), strict=True):
+            assert_shows(document, printed, figures)
+
     def ready(self):
         with suppress(httpx2.TransportError):
             return self.http.get("/readyz").is_success
 
 
-def test_the_quick_start_and_the_readme_from_training_to_a_swap(tmp_path):
+def test_from_labels_through_review_to_a_swap(tmp_path):
     write_classes(tmp_path / "photos", {"tulips": 700, "roses": 700})
     save(tmp_path / "tulip.jpg", pattern(0, 700), quality=95)
     save(tmp_path / "bottle.jpg", Image.new("L", (28, 28), 255))
-    train, serve, classify, tune, add, read, retrain, swap = blocks("docs/quickstart.md", "sh")
-    assert blocks("README.md", "sh")[0].endswith(train + serve)
-    shown = blocks("README.md", "console")[0].splitlines()
+    train, serve, _ = guide("labels", "sh")
+    add, read, retrain, compare, swap = guide("review", "sh")
+    assert train + serve in blocks("README.md", "sh")
 
     with Terminal(tmp_path) as terminal:
         terminal.run(train)
         assert (tmp_path / "models/photos-report.html").exists()
         terminal.run(serve)
-        assert [each["status"] for each in terminal.answers(classify)] == ["accepted", "rejected"]
-        for command, printed in zip(shown[::2], shown[1::2], strict=True):
-            [answer] = terminal.answers(command.removeprefix("$ "))
-            for key, value in json.loads(printed.replace(", ...", "")).items():
-                assert type(answer[key]) is float if type(value) is float else answer[key] == value
-
-        preview, policy = terminal.answers(tune)
-        assert policy["certified"] and policy["version"] == preview["version"] + 1
+        for block in [guide("labels", "console")[1], *blocks("README.md", "console")]:
+            terminal.replay(block, figures=False)
 
         reviewer = {"authorization": f"Bearer {terminal.run(add).strip()}"}
         while (claim := terminal.http.post("/review/claim", headers=reviewer)).status_code == 200:
@@ -91,27 +110,40 @@ def test_the_quick_start_and_the_readme_from_training_to_a_swap(tmp_path):
         assert ("order-17", "roses") in [(r["reference"], r["label"]) for r in page["results"]]
 
         terminal.run(retrain)
-        _, model = terminal.answers(swap)
+        assert "coverage" in terminal.run(compare)
+        terminal.run(swap)
+        model = terminal.http.get("/model").json()
         assert model["id"] == Bundle.open(tmp_path / "models/photos-2").id
         assert model["policy"]["certified"] and model["policy"]["intent"]["target_error"] == 0.02
 
 
-def test_the_first_examples_without_a_server(monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    exec(blocks("docs/in-process.md", "python")[0], {})
-    assert capsys.readouterr().out.startswith("accepted ankle-boot 0.")
-    with Terminal(ROOT) as terminal:
-        [answer] = terminal.answers(blocks("docs/in-process.md", "sh")[0])
-    assert answer["label"] == Path(answer["path"]).parent.name
+def test_starting_with_no_labels_queues_every_image(tmp_path):
+    shutil.copytree(STARTER / "samples/ankle-boot", tmp_path / "photos")
+    serve, classify = guide("no-labels", "sh")
+    assert serve in blocks("README.md", "sh")
+    with Terminal(tmp_path) as terminal:
+        terminal.run(serve)
+        answers = terminal.answers(classify)
+        assert {(each["reason"], each["review"]) for each in answers} == {("untrained", "queued")}
+        terminal.replay(*guide("no-labels", "console"))
 
 
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
-    def anchors(page):
-        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
-        return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+def test_tuning_the_starter_gives_the_figures_shown(tmp_path):
+    with Terminal(tmp_path) as terminal:
+        terminal.run("hpnet serve")
+        for block in guide("tune", "console") + guide("one-class", "console"):
+            terminal.replay(block)
 
-    for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists() and (not anchor or anchor in anchors(target)), (page, path)
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+
+def test_the_starter_without_a_server(tmp_path, monkeypatch, capsys):
+    shutil.copytree(STARTER, tmp_path / "models/starter")
+    command, *shown = guide("labels", "console")[0].splitlines()
+    with Terminal(tmp_path) as terminal:
+        assert set(shown) - {"..."} <= set(terminal.run(command.removeprefix("$ ")).splitlines())
+        terminal.run(guide("labels", "sh")[-1])
+    assert (tmp_path / "results.csv").exists() and any((tmp_path / "sorted/rejected").iterdir())
+
+    monkeypatch.chdir(tmp_path)
+    [example] = guide("labels", "python")
+    exec(example, {})
+    assert example.endswith(f"# {capsys.readouterr().out}")

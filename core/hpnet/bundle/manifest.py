@@ -1,4 +1,4 @@
-"""`manifest.json`: what a bundle holds. docs/bundles.md describes the format."""
+"""`manifest.json`: what a bundle holds. docs/reference/bundles.md describes the format."""
 
 from typing import Literal
 

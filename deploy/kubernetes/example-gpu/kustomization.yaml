@@ -13,4 +13,4 @@ configMapGenerator:
   - name: hpnet
     behavior: merge
     literals:
-      - HPNET_LOG_LEVEL=info # any setting in docs/settings.md
+      - HPNET_LOG_LEVEL=info # any setting in docs/reference/settings.md

@@ -7,7 +7,7 @@ resources:
 components:
   - ../components/models-volume # needs a storage class with ReadWriteMany
   - ../components/prometheus-operator # needs the operator
-  # - ../components/learner # learns from the queue; docs/learning.md
+  # - ../components/learner # learns from the queue; docs/reference/learning.md
 images:
   - {name: hpnet, newName: example.com/hpnet, newTag: 0.2.0-cpu}
   # - {name: hpnet-learner, newName: example.com/hpnet, newTag: 0.2.0-learner}
@@ -15,4 +15,4 @@ configMapGenerator:
   - name: hpnet
     behavior: merge
     literals:
-      - HPNET_LOG_LEVEL=info # any setting in docs/settings.md
+      - HPNET_LOG_LEVEL=info # any setting in docs/reference/settings.md

@@ -1,1 +1,1 @@
-"""People label what the model rejects, and audit what it accepts. See docs/review.md."""
+"""People label what the model rejects, and audit what it accepts. See docs/reference/review.md."""

@@ -1,4 +1,4 @@
-"""Writing the labelled images as data sets. docs/review.md shows the layout."""
+"""Writing the labelled images as data sets. docs/reference/review.md shows the layout."""
 
 import os
 import shutil

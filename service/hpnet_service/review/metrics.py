@@ -1,4 +1,4 @@
-"""The queue's metrics. docs/api.md lists them."""
+"""The queue's metrics. docs/reference/monitoring.md lists them."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The heads put together as the stages of a bundle, with the outputs that docs/bundles.md names."""
+"""The heads put together as a bundle's stages. docs/reference/bundles.md names their outputs."""
 
 import torch
 from torch import Tensor, nn

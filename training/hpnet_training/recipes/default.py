@@ -1,7 +1,7 @@
 """The default recipe: a small HP-Net that knows the classes, then a cascade of classifiers.
 
 Everything that judges an answer is fitted on held-out predictions, because a network is nearly
-always right about its own training images. docs/training.md gives the reasons for each part.
+always right about its own training images. docs/reference/training.md explains each part.
 """
 
 from collections.abc import Sequence

@@ -1,0 +1,93 @@
+"""The docs' links, and their tables against the code."""
+
+import re
+from pathlib import Path
+
+import typer
+
+from hpnet_cli.main import app
+from hpnet_service.settings import Settings
+
+ROOT = Path(__file__).parents[2]
+README = ROOT / "README.md"
+PAGES = [README, *sorted(ROOT.glob("docs/**/*.md"))]
+MOST_WORDS_IN_THE_GUIDE = 6000
+
+
+def commands(group, prefix=""):
+    """Each command's name, with its options."""
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{name} ")
+        else:
+            flags = [flag for each in command.params for flag in each.opts + each.secondary_opts]
+            yield prefix + name, {flag for flag in flags if flag.startswith("--")}
+
+
+OPTIONS = dict(commands(typer.main.get_command(app)))
+
+
+def table(page, heading):
+    """The cells of each row of the reference's table whose first column has this heading."""
+    text = (ROOT / "docs/reference" / page).read_text()
+    rows = re.search(rf"^\| {heading} \|.*\n.*\n((?:\|.*\n)+)", text, re.M)[1]
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows.splitlines()]
+
+
+def quoted(cell):
+    return re.findall(r"`([^`]+)`", cell)
+
+
+def test_every_link_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+    for page in PAGES:
+        links = re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)', page.read_text())
+        for path, anchor in links:
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            assert not anchor or anchor in anchors(target), (page, path, anchor)
+
+
+def test_the_readme_lists_every_page():
+    for page in PAGES[1:]:
+        assert f"({page.relative_to(ROOT).as_posix()})" in README.read_text()
+
+
+def test_the_guide_is_short():
+    words = sum(len(page.read_text().split()) for page in ROOT.glob("docs/guide/*.md"))
+    assert words <= MOST_WORDS_IN_THE_GUIDE
+
+
+def test_every_command_in_the_docs_has_the_options_that_it_is_given():
+    pattern = rf"hpnet ({'|'.join(OPTIONS)})\b([^`\n|]*)"
+    for page in PAGES:
+        for name, rest in re.findall(pattern, page.read_text()):
+            assert set(re.findall(r"--[\w-]+", rest)) <= OPTIONS[name], (page, name, rest)
+
+
+def test_the_command_lines_tables_have_every_command_and_option():
+    usages = [usage for row in table("command-line.md", "Command") for usage in quoted(row[0])]
+    listed = {re.match(r"[a-z ]+", usage)[0].strip(): set() for usage in usages}
+    for flags, names, _ in table("command-line.md", "Option"):
+        for name in names.split(", "):
+            listed[name].update(quoted(flags))
+    flags = {flag for row in table("settings.md", "Variable") for flag in quoted(row[1])}
+    listed["serve"] = flags - {"BUNDLE"}
+    assert listed == OPTIONS
+
+
+def test_the_settings_table_has_every_setting_with_its_default():
+    defaults = {}
+    for names, _, default, _ in table("settings.md", "Variable"):
+        variables = quoted(names)
+        defaults |= zip(variables, quoted(default) or [None] * len(variables), strict=True)
+    fields = {f"HPNET_{name.upper()}": field for name, field in Settings.model_fields.items()}
+    assert defaults.keys() == fields.keys()
+    for name, field in fields.items():
+        if isinstance(field.default, bool):
+            assert defaults[name] == ("on" if field.default else "off"), name
+        else:
+            assert defaults[name] == (str(field.default) if field.default else None), name
