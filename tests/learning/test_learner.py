@@ -9,11 +9,12 @@ import toy
 from hpnet.bundle.files import Bundle
 from hpnet.errors import TrainingError
 from hpnet.policy.placeholders import UNKNOWN
-from hpnet_learning import attempts, lease
+from hpnet_learning import attempts, backlog, lease
 from hpnet_learning.learner import Learner
 from hpnet_learning.splits import split
 from hpnet_service.audits import draws
 from hpnet_service.review.export import export
+from hpnet_service.storage.tables import audits
 from postgres import database_url
 from reviewing import classify_all, result, status
 from serving import eventually, restart
@@ -213,6 +214,17 @@ def test_changed_traffic_raises_the_alarm_and_labelling_alone_mends_it(site_with
     assert names(site.datasets[-1].calibration) <= {hashlib.sha256(d).hexdigest() for d in recent}
     assert status(site.server)["alarm"]["acknowledged_by"] == "learner"
     assert site.server.classify(toy.image(0.01, 0))["label"] == "dog"
+
+
+def test_an_alarm_leaves_the_images_from_before_the_first_model_to_people(site):
+    site.send(5)
+    assert len(backlog.unjudged(site.queue)) == 5
+    wrong = {"item": "", "at": 0, "policy_version": 1, "answer": "cat", "verdict": "wrong"}
+    with site.queue.locked() as transaction:
+        transaction.connection.execute(audits.insert(), [wrong | {"error_bound": 0.05}] * 20)
+        transaction.totals.verdicts += 1
+    assert status(site.server)["alarm"]["on"]
+    assert backlog.unjudged(site.queue) == [] and not site.reviewer.claim()["audit"]
 
 
 def test_after_an_alarm_a_round_in_vain_is_followed_by_one_without_the_earlier_labels(site):

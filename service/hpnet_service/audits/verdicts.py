@@ -19,7 +19,7 @@ from hpnet_service.audits.pace import DAY
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.settings import Settings
 from hpnet_service.storage.queue import Queue, Totals, Transaction
-from hpnet_service.storage.tables import audits, skips
+from hpnet_service.storage.tables import audits, items, skips
 
 PATIENCE_SECONDS = DAY
 """After this, a skipped audit is unknown, and one that still waits has stalled."""
@@ -170,6 +170,9 @@ def watch(queue: Queue, seen: Totals) -> Totals:
             totals.verdicts_tested = seen.verdicts
             if contradicted:
                 totals.alarm_since, totals.draws_after = transaction.now, _last(transaction)
+                # What has waited since before the first model is no sample of the changed traffic.
+                waiting = items.c.place.is_not(None) & (items.c.reason == "untrained")
+                transaction.connection.execute(items.update().where(waiting).values(reason=None))
                 log.error(
                     "Audits contradict the promise that %s. Those that expired or that nobody "
                     "could label count as wrong answers.",
