@@ -1,5 +1,6 @@
 """A trunk once it is exported: its ONNX graphs, and what each costs."""
 
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,8 @@ LEAST_GAIN = 1.2
 LEAST_LIKENESS = 0.8
 """Below this, INT8 has ruined a network, and no heads are fitted to find that out."""
 _RANGE_IMAGES, _TRIAL_IMAGES = 96, 8
+# Processor time, so that other work on the machine doesn't count. On Windows it ticks too seldom.
+_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 _VERSIONS = [version("hpnet"), torch.__version__, onnxruntime.__version__]
 
 
@@ -129,15 +132,12 @@ def likeness(features: Floats, exact: Floats) -> float:
 
 
 def _tried(model: ModelProto, images: Pixels) -> tuple[Floats, float]:
-    """The features of a few images, and the milliseconds that one takes on one core.
-
-    The shortest run counts, so that other work on the machine doesn't.
-    """
+    """The features of a few images, and the milliseconds that one takes on one core, at best."""
     graph, features, runs = Graph(model.SerializeToString()), [], []
     for row in spread(len(images), _TRIAL_IMAGES) * 2:
-        start = time.perf_counter()
+        start = _clock()
         features.append(graph({"image": images[row : row + 1]})[graph.outputs[0]])
-        runs.append(time.perf_counter() - start)
+        runs.append(_clock() - start)
     return np.concatenate(features), max(round(1000 * min(runs), 3), 0.001)
 
 
