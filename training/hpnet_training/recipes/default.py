@@ -22,8 +22,8 @@ from hpnet_training.recipes.voting import Voting
 from hpnet_training.run import Run
 from hpnet_training.wrapping.classifier import wrap
 
-LEAST_SAVING = 1.1
-"""A later chain must be this much faster than an earlier one, so that noise doesn't decide."""
+AS_FAST = 1.2
+"""Chains whose times differ by less than this factor are told apart by their coverage."""
 
 
 def train(dataset: Dataset, planner: Planner, run: Run) -> Trained:
@@ -53,17 +53,18 @@ def train(dataset: Dataset, planner: Planner, run: Run) -> Trained:
 
 
 def _fastest(chains: Sequence[list[Backbone]], voting: Voting, planner: Planner) -> list[Backbone]:
-    """Of those that answer about as much as the best, the fastest at its default budget."""
+    """Of those that answer about as much as the best at their default budgets, the fastest."""
     if len(chains) == 1:
         return chains[0]
     records = [Cascade(held).records(held) for held in map(voting.held_out, chains)]
     promises, coverage, times = planner.promises(records[0]), [], []
     for chain, own in zip(chains, records, strict=True):
         costs = costs_of([None, *chain[1:]])
-        coverage.append(planner.worth(own, costs, 1, promises)[0])
-        times.append(chain[0].time + planner.budget(own, costs) * chain[-1].time)
+        budget = planner.budget(own, costs)
+        coverage.append(planner.worth(own, costs, budget, promises)[0])
+        times.append(chain[0].time + budget * chain[-1].time)
     able = np.where(np.array(coverage) >= max(coverage) - MOST_LOST, times, np.inf)
-    chosen = int(np.argmax(able <= LEAST_SAVING * able.min()))
+    chosen = int(np.argmax(np.where(able <= AS_FAST * able.min(), coverage, -1)))
     names = (f"{b.name} at {b.preprocess.width}x{b.preprocess.height}" for b in chains[chosen])
     say(f"Of {len(chains)} chains, this one is kept: {', then '.join(names)}.")
     return chains[chosen]

@@ -38,7 +38,7 @@ class Lineup:
     routes: list[Backbone]
 
     def chains(self) -> list[list[Backbone]]:
-        """First the one that is best on most data. Each has its routes in order of cost."""
+        """Each has its routes in order of cost."""
         middles = [*([each] for each in self.optional), []]
         return [
             [hpnet, *sorted([*middle, *self.routes], key=lambda route: route.time)]
