@@ -19,10 +19,12 @@ from hpnet_training.config import Config
 from hpnet_training.figures import aurc
 
 MOST_LOST = 0.01
-"""The coverage that speed may cost."""
-AURC_A_POINT = 0.1
-"""For each point of that, AURC may grow by this. It guards the stricter targets of a later day."""
-THOROUGH_LOST, THOROUGH_BUDGET = 0.002, 0.35
+"""The coverage that a quicker chain or precision may cost."""
+ROUTING_LOST = 0.002
+"""Less, because coverage falls steeply below some budget, and validation is unsure which."""
+AURC_GAINED = 0.001
+"""This guards the stricter targets of a later day."""
+THOROUGH_AURC_GAINED, THOROUGH_BUDGET = 0.0002, 0.35
 """`--thorough` gives up less. Its last route is so costly that only the hardest few get it."""
 _BUDGETS = np.arange(99, 0, -1) / 100
 
@@ -95,12 +97,13 @@ class Planner:
         config, promises = self.config, self.promises(records)
         if config.policy.budget is not None or config.wraps:
             return config.policy.allowed_cost
-        chosen, lost = (THOROUGH_BUDGET, THOROUGH_LOST) if config.thorough else (1.0, MOST_LOST)
+        chosen = THOROUGH_BUDGET if config.thorough else 1.0
+        gained = THOROUGH_AURC_GAINED if config.thorough else AURC_GAINED
         best, least = self.worth(records, costs, chosen, promises)
         for budget in _BUDGETS[(costs[0] <= _BUDGETS) & (chosen > _BUDGETS)].tolist():
             coverage, area = self.worth(records, costs, budget, promises)
             # Where nothing can be certified, there is no telling what routing would cost.
-            if not coverage or coverage < best - lost or area > least + AURC_A_POINT * lost:
+            if not coverage or coverage < best - ROUTING_LOST or area > least + gained:
                 break
             chosen = budget
         return chosen
