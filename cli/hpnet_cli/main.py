@@ -5,14 +5,14 @@ import sys
 import typer
 
 from hpnet.errors import HpnetError
-from hpnet_cli.classify import classify
-from hpnet_cli.compare import compare
-from hpnet_cli.demo import demo
-from hpnet_cli.evaluate import evaluate
-from hpnet_cli.learn import learn
-from hpnet_cli.review import review, reviewers
-from hpnet_cli.serve import serve
-from hpnet_cli.train import calibrate, train
+from hpnet_cli.commands.classify import classify
+from hpnet_cli.commands.compare import compare
+from hpnet_cli.commands.demo import demo
+from hpnet_cli.commands.evaluate import evaluate
+from hpnet_cli.commands.learn import learn
+from hpnet_cli.commands.review import review, reviewers
+from hpnet_cli.commands.serve import serve
+from hpnet_cli.commands.train import calibrate, train
 
 app = typer.Typer(
     help="An image classifier that knows when to say no, at a certified error rate.",

@@ -64,7 +64,7 @@ def train(
     device: options.Device = "auto",
 ) -> None:
     """Train an HP-Net and a classifier, and certify them. Run it again to resume."""
-    from hpnet_cli.evaluate import show
+    from hpnet_cli.commands.evaluate import show
     from hpnet_training import api
 
     report = report or Path(f"{out.absolute()}-report.html")

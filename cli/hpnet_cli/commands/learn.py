@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 from hpnet_cli import options
-from hpnet_cli.review import DataDir
+from hpnet_cli.commands.review import DataDir
 
 
 def learn(
