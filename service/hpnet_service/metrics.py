@@ -1,5 +1,6 @@
 """What Prometheus sees. docs/reference/monitoring.md lists every metric."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -59,7 +60,7 @@ class Metrics:
         policy: dict[str, tuple[str, Callable[[ActiveModel], float | None]]] = {
             "threshold": ("Harder images are rejected.", lambda s: s.policy.threshold),
             "policy_version": ("The policy's version.", lambda s: s.version),
-            "budget": ("The policy's budget.", lambda s: s.policy.intent.budget),
+            "budget": ("The policy's budget.", lambda s: s.policy.intent.allowed_cost),
             "error_bound": ("The error, at 95% confidence.", lambda s: s.policy.error_bound),
             "expected_reject_rate": ("On validation.", lambda s: s.policy.expected_reject_rate),
             "expected_cost": ("On validation.", lambda s: s.policy.expected_cost),
@@ -121,7 +122,7 @@ class Metrics:
 
     def show(self, active: ActiveModel) -> None:
         for gauge, of in self._policy:
-            gauge.set(1 if (value := of(active)) is None else value)
+            gauge.set(math.nan if (value := of(active)) is None else value)
         model = active.model
         for route in model.bundle.manifest.routes:
             self._route(route.name)

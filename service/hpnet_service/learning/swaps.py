@@ -9,6 +9,7 @@ from hpnet.comparison import Comparison, Example, compare
 from hpnet.policy.intent import Intent
 from hpnet.schemas import ModelInfo
 from hpnet_service.audits import draws
+from hpnet_service.models import changes
 from hpnet_service.models.replica import Replica
 from hpnet_service.storage.queue import read_totals
 from hpnet_service.storage.tables import images
@@ -22,11 +23,11 @@ class Swapped(ModelInfo):
     )
 
 
-def preview(replica: Replica, name: str, change: Intent) -> Swapped:
+def preview(replica: Replica, name: str, change: Intent, override: bool) -> Swapped:
     """Check a bundle as a swap would, and forecast its policy from validation records."""
     active, database = replica.active, replica.history.database
     model = replica.catalogue.load(replica.catalogue.named(name))
-    policy = model.preview(replica.changed(model, change)[0])
+    policy, _ = changes.apply(replica.history, model, change, model.preview, override)
     with database.read() as connection:
         after = read_totals(connection).draws_after
     unlearnt = [

@@ -1,8 +1,8 @@
-"""What admins have set stays pinned from entry to entry. A start may tighten it, never loosen."""
+"""What admins have set stays pinned from entry to entry. No start or swap loosens it unasked."""
 
 from collections.abc import Callable, Sequence
 
-from hpnet.policy.intent import GOALS, OFF, Intent
+from hpnet.policy.intent import GOALS, OFF, PROMISES, Intent
 from hpnet.policy.promises import percent
 from hpnet.policy.resolving import Policy
 from hpnet.schemas import PolicyEntry
@@ -30,6 +30,22 @@ def portable(change: Intent) -> Intent:
 
 def goal(change: Intent) -> Intent:
     return Intent(**change.model_dump(include=set(GOALS)))
+
+
+def promised(change: Intent) -> Intent:
+    return Intent(**change.model_dump(include=set(PROMISES)))
+
+
+def started_with(present: Intent, starts: Sequence[Intent]) -> Intent:
+    """The promises in force that a server's arguments gave."""
+    given = {part for start in starts for part in start.parts.items()}
+    return Intent.of(dict(promised(present).parts.items() & given))
+
+
+def tightened(intent: Intent, promises: Intent) -> Intent:
+    """The intent with these promises too. Where both make one, the stricter holds."""
+    stricter = {k: r for k, r in promises.parts.items() if r < intent.parts.get(k, OFF)}
+    return intent.updated(Intent.of(stricter))
 
 
 def enforced(

@@ -4,13 +4,14 @@ import logging
 import math
 import threading
 import time
+from functools import partial
 
 from hpnet.errors import HpnetError, PolicyError
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.schemas import PolicyEntry
 from hpnet_service.errors import StalePolicy
-from hpnet_service.models import certificates, pins
+from hpnet_service.models import certificates, changes
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.catalogue import Catalogue
 from hpnet_service.models.history import History
@@ -74,9 +75,14 @@ class Replica:
             self._take_up(entry, before)
 
     def change(
-        self, change: Intent, who: str, if_match: str | None, name: str | None = None
+        self,
+        change: Intent,
+        who: str,
+        if_match: str | None,
+        name: str | None = None,
+        override: bool = False,
     ) -> ActiveModel:
-        """With a `name`, serve that bundle, and change the policy that it last had here."""
+        """With a `name`, serve that bundle. `override` drops the promises set on the server."""
         if name is None and change == Intent():
             raise PolicyError(
                 "Give a threshold, a reject_rate, a promise such as target_error, or a budget."
@@ -87,8 +93,8 @@ class Replica:
                 latest = self.history.latest()
                 _check_match(if_match, latest)
                 model = swap or self._model_of(latest)
-                intent, pin = self.changed(model, change)
-                policy = certificates.policy_for(self.history, model, intent)
+                resolve = partial(certificates.policy_for, self.history, model)
+                policy, pin = changes.apply(self.history, model, change, resolve, override)
                 active = ActiveModel(model, policy, latest.version + 1)
                 bundle = self.catalogue.address(swap.bundle.path) if swap else latest.bundle
                 entry = active.entry("model" if swap else "policy", who, bundle, pin)
@@ -118,12 +124,6 @@ class Replica:
                 self._workers.report(entry.version)
                 unforeseen = not isinstance(error, HpnetError)
                 log.error("Can't take up version %d: %s", entry.version, error, exc_info=unforeseen)
-
-    def changed(self, model: Model, change: Intent) -> tuple[Intent, Intent]:
-        """A model's intent after an admin's change, and all that admins have then set for it."""
-        entries = self.history.entries(model=model.bundle.id)
-        intent = entries[0].intent if entries else model.bundle.manifest.policy
-        return intent.updated(change), pins.pinned(entries).updated(change)
 
     def _model_of(self, entry: PolicyEntry) -> Model:
         if entry.model == self.active.model.bundle.id:

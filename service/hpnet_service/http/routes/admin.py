@@ -21,6 +21,7 @@ class Swap(BaseModel):
 
     bundle: str = Field(description="The name of a folder in the models folder.")
     policy: Intent = Field(Intent(), description="Changes the policy that the bundle last had.")
+    override: bool = Field(False, description="Drop the promises that were set on the server.")
 
 
 class Adoption(BaseModel):
@@ -98,8 +99,8 @@ def set_model(
     """Verify and warm a bundle, then serve it. If it is bad, the old one goes on serving."""
     if dry_run:
         _tagged(instance.replica.active, response)
-        return swaps.preview(instance.replica, swap.bundle, swap.policy)
-    active = instance.replica.change(swap.policy, who, if_match, swap.bundle)
+        return swaps.preview(instance.replica, swap.bundle, swap.policy, swap.override)
+    active = instance.replica.change(swap.policy, who, if_match, swap.bundle, swap.override)
     return swaps.Swapped(**dict(_tagged(active, response).info(instance.review.notice)))
 
 
