@@ -1,4 +1,4 @@
-"""A database of revision 0002, with every kind of row, and what its server answered then."""
+"""Databases of released revisions, with every kind of row, and what their servers answered then."""
 
 import json
 import socket
@@ -14,15 +14,16 @@ import toy
 from reviewing import Reviewer, feed, result, status, stored
 from serving import eventually
 
-FROZEN = Path(__file__).with_name("revision-0002")
 MODELS = Path(__file__).parents[2] / "core" / "bundle" / "format-1"
 ARGUMENTS = {"bundle": MODELS / "bundle", "models_dir": MODELS, "reject_rate": 0.3}
 
 
-@pytest.fixture
-def then(tmp_path, database):
+@pytest.fixture(params=["revision-0002", "revision-0006"])
+def then(request, tmp_path, database):
     """Fills the database, and gives the answers."""
-    dump = FROZEN / ("postgresql.sql" if database else "sqlite.sql")
+    dump = Path(__file__).with_name(request.param) / (
+        "postgresql.sql" if database else "sqlite.sql"
+    )
     if database:
         with psycopg.connect(database) as connection:
             connection.execute(dump.read_text())
@@ -38,6 +39,13 @@ def includes(document, older):
     if isinstance(older, dict):
         return all(includes(document[name], value) for name, value in older.items())
     return document == older
+
+
+def whole_feed(server, then):
+    """Once the repeat whose label had yet to be announced is in it."""
+    changed = {each["id"] for each in then["results"] if each["revision"]}
+    eventually(lambda: {each["id"] for each in feed(server)["results"]} == changed)
+    return feed(server)["results"]
 
 
 def test_the_migrations_keep_every_value(then, tmp_path, database):
@@ -65,9 +73,11 @@ def test_it_is_served_as_before_and_work_goes_on(then, start, other_resolver):
     history = server.admin.get("/admin/threshold/history").json()
     assert all(includes(*pair) for pair in zip(history, then["history"], strict=True))
     assert all(includes(result(server, each), each) for each in then["results"])
-    assert [[each["id"], each["revision"]] for each in feed(server)["results"]] == then["feed"]
-    audit = status(server)["audit"]
-    assert includes(audit, {"labelled": 2, "wrong": 1, "waiting": 1})
+    changes = [[each["id"], each["revision"]] for each in whole_feed(server, then)]
+    assert changes[: len(then["feed"])] == then["feed"]
+    audit = then.get("audit", {"labelled": 2, "wrong": 1, "waiting": 1})
+    assert includes(status(server)["audit"], audit)
+    assert includes(server.admin.get("/admin/learning").json(), then.get("learning", {}))
 
     assert Reviewer(server, then["revoked_token"]).get("/whoami").status_code == 401
     reviewer = Reviewer(server, then["reviewer_token"])
@@ -88,6 +98,6 @@ def test_the_webhooks_that_waited_are_tried_again(then, start):
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/"
         server = start(**ARGUMENTS, webhook_url=url, webhook_secret="whsec_" + "A" * 32)
         rejections = sum(not each["audit"] for each in then["results"])
-        waiting = rejections + len(then["feed"])
+        waiting = rejections + len(whole_feed(server, then))
         eventually(lambda: server.metric("hpnet_webhook_backlog") == waiting)
         eventually(lambda: server.metric("hpnet_webhook_deliveries_total", outcome="failed"))
