@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from seaweed import bucket as bucket
+
 # Before torch loads. Its threads otherwise spin against the servers that tests run beside them.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 

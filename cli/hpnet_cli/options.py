@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="A folder that `hpnet train` wrote.")]
+BundlePath = Annotated[str, Argument(metavar="BUNDLE", help="A folder, or an s3:// address.")]
 DataPath = Annotated[
     Path, Argument(metavar="DATA", help="Class folders, a CSV, an archive, parquet and more.")
 ]
-Out = Annotated[Path, Option(metavar="BUNDLE", help="The new bundle's folder.")]
+Out = Annotated[str, Option(metavar="BUNDLE", help="The new bundle's folder or s3:// address.")]
 TargetError = Annotated[
     str | None, Option(metavar="RATE", help="Certify at most this error, such as 0.02 or 2%.")
 ]
@@ -43,7 +43,7 @@ GroupBy = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
 ModelsDir = Annotated[
-    Path | None,
+    str | None,
     Option(metavar="FOLDER", help="Bundles to swap to, and those learnt.  [default: models]"),
 ]
 NoPromote = Annotated[

@@ -154,10 +154,10 @@ class Client:
         body = self._send("GET", "/admin/threshold/history")
         return TypeAdapter(list[PolicyEntry]).validate_json(body)
 
-    def set_model(self, bundle: str, *, dry_run: bool = False) -> ModelInfo:
+    def set_model(self, bundle: str, *, dry_run: bool = False, override: bool = False) -> ModelInfo:
         """Serve the bundle of this name in the server's models folder, or only preview that."""
-        query = {"dry_run": dry_run}
-        body = self._send("PUT", "/admin/model", json={"bundle": bundle}, params=query)
+        swap = {"bundle": bundle, "override": True} if override else {"bundle": bundle}
+        body = self._send("PUT", "/admin/model", json=swap, params={"dry_run": dry_run})
         return ModelInfo.model_validate_json(body)
 
     def _predict_batch(self, batch: list[_Upload] | ImageError) -> list[Answer | ImageError]:

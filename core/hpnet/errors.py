@@ -3,7 +3,6 @@
 import shlex
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 
 class HpnetError(Exception):
@@ -36,6 +35,12 @@ class BundleError(HpnetError):
     status = 422
 
 
+class StoreError(BundleError):
+    """The object store is away, or refuses. Nothing is known to be wrong with the bundle."""
+
+    status = 503
+
+
 class PolicyError(HpnetError):
     """A policy is malformed, or the bundle can't follow it."""
 
@@ -63,7 +68,7 @@ class Uncertifiable(PolicyError):
     def advised(self, advice: str) -> "Uncertifiable":
         return Uncertifiable(f"{self}\n{advice}", self.reachable)
 
-    def with_way_out(self, bundle: Path) -> "Uncertifiable":
+    def with_way_out(self, bundle: object) -> "Uncertifiable":
         """The same refusal, followed by the command that serves the bundle anyway."""
         command = f"hpnet serve {shlex.quote(str(bundle))} {self.flag}"
         return self.advised(f"To serve the bundle under another policy:\n  {command}")

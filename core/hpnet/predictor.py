@@ -10,6 +10,7 @@ from PIL import Image
 
 from hpnet import images
 from hpnet.answers import Answer
+from hpnet.bundle.locations import AnyLocation
 from hpnet.errors import ImageError, Uncertifiable
 from hpnet.inference.cores import parallel_map
 from hpnet.inference.model import Model
@@ -31,7 +32,7 @@ class Predictor:
     @classmethod
     def load(
         cls,
-        bundle: str | os.PathLike[str],
+        bundle: AnyLocation,
         *,
         target_error: float | str | None = None,
         max_miss: ClassRates = None,

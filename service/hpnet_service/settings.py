@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     Field,
     HttpUrl,
+    PlainValidator,
     SecretStr,
     ValidationError,
     ValidationInfo,
@@ -16,11 +17,14 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from hpnet.bundle.locations import Location, is_address, locate
 from hpnet.policy.intent import GOALS, PLAIN_GOALS, Intent, Rate
 from hpnet.policy.placeholders import PLACEHOLDERS
 from hpnet.policy.promises import class_name
 from hpnet.schemas import PRINTABLE
 from hpnet_service.errors import StartError
+
+Located = Annotated[Location, PlainValidator(locate)]
 
 
 def _key(secret: SecretStr | None) -> bytes:
@@ -42,7 +46,7 @@ def _origin(text: str) -> str:
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="HPNET_", env_ignore_empty=True, frozen=True)
 
-    bundle: Path | None = None
+    bundle: Annotated[Located | None, NoDecode] = None
     target_error: float | str | None = None
     max_miss: Annotated[str | list[str] | None, NoDecode] = None
     max_wrong: Annotated[str | list[str] | None, NoDecode] = None
@@ -68,7 +72,7 @@ class Settings(BaseSettings):
     workers: int | None = Field(None, ge=1)
 
     data_dir: Path = Path(".hpnet")
-    models_dir: Path = Path("models")
+    models_dir: Annotated[Located, NoDecode] = Path("models")
     database_url: SecretStr | None = None
 
     admin_token: SecretStr | None = None
@@ -106,6 +110,13 @@ class Settings(BaseSettings):
         # Kubernetes sets HPNET_PORT=tcp://10.0.0.1:80 in every pod near a Service named hpnet.
         linked = isinstance(value, str) and value.startswith("tcp://")
         return cls.model_fields["port"].default if linked else value
+
+    @field_validator("data_dir", "learn_from")
+    @classmethod
+    def _on_this_machine(cls, path: Path | None) -> Path | None:
+        if path and is_address(path):
+            raise ValueError("Give a folder. Only bundles can be at s3:// addresses")
+        return path
 
     @field_validator("root_path")
     @classmethod

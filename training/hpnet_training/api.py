@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from hpnet.bundle.locations import AnyLocation, Location, is_address, locate
 from hpnet.comparison import Comparison
-from hpnet.errors import TrainingError, Uncertifiable, need_extra
+from hpnet.errors import HpnetError, TrainingError, Uncertifiable, need_extra
 from hpnet.inference.model import Model
 from hpnet.policy.intent import ClassRates, Intent
 from hpnet.policy.promises import class_name, percent
@@ -32,7 +33,7 @@ class Result:
     evaluation: Evaluation
 
     @property
-    def bundle(self) -> Path:
+    def bundle(self) -> Location:
         return self.evaluation.model.bundle.path
 
     @property
@@ -53,7 +54,7 @@ class Result:
 
 @dataclass(frozen=True, repr=False)
 class Calibration:
-    bundle: Path
+    bundle: Location
     policy: Policy
 
     def __repr__(self) -> str:
@@ -71,7 +72,7 @@ class TargetMissed(Uncertifiable):
 
 def train(
     data: AnyPath,
-    out: AnyPath,
+    out: AnyLocation,
     *,
     target_error: Rate = None,
     max_miss: ClassRates = None,
@@ -92,7 +93,7 @@ def train(
     int8: bool | None = None,
     reviewed: AnyPath | Sequence[AnyPath] | None = None,
     group_by: str | None = None,
-    keep_splits_of: AnyPath | None = None,
+    keep_splits_of: AnyLocation | None = None,
     seed: int = 0,
     device: str | None = None,
 ) -> Result:
@@ -125,11 +126,11 @@ def train(
 
     evaluation, refusal = train(
         _path(data),
-        _path(out),
+        _location(out),
         config,
         device=_device(device),
         reviewed=list(map(_path, _each(reviewed))),
-        keep_splits_of=_path(keep_splits_of) if keep_splits_of else None,
+        keep_splits_of=_location(keep_splits_of) if keep_splits_of else None,
     ).evaluate()
     say(f"Wrote the bundle {out}.")
     if refusal:
@@ -140,9 +141,9 @@ def train(
 
 
 def calibrate(
-    bundle: AnyPath,
+    bundle: AnyLocation,
     data: AnyPath,
-    out: AnyPath,
+    out: AnyLocation,
     *,
     add: bool = False,
     group_by: str | None = None,
@@ -150,9 +151,9 @@ def calibrate(
     **policy: Rate | ClassRates,
 ) -> Calibration:
     """Certify a bundle's networks again, as the bundle `out`. `policy` is as for `train`."""
-    change, new, device = Intent.parse(**policy), _path(out), _device(device)
+    change, new, device = Intent.parse(**policy), _location(out), _device(device)
     calibrating.calibrate(
-        _path(bundle), _path(data), new, change, device, add=add, group_by=group_by
+        _location(bundle), _path(data), new, change, device, add=add, group_by=group_by
     )
     resolved, refusal = starting_policy(Model.load(new, device))
     if refusal:
@@ -161,7 +162,7 @@ def calibrate(
 
 
 def evaluate(
-    bundle: AnyPath,
+    bundle: AnyLocation,
     data: AnyPath,
     *,
     group_by: str | None = None,
@@ -169,13 +170,13 @@ def evaluate(
     **policy: Rate | ClassRates,
 ) -> Result:
     """Measure a bundle on labelled images, under its own policy or as for `Predictor.load`."""
-    change, model = Intent.parse(**policy), Model.load(_path(bundle), _device(device))
+    change, model = Intent.parse(**policy), Model.load(_location(bundle), _device(device))
     return Result(evaluating.evaluate(model, usable_policy(model, change), _path(data), group_by))
 
 
 def compare(
-    old: AnyPath,
-    new: AnyPath,
+    old: AnyLocation,
+    new: AnyLocation,
     data: AnyPath,
     *,
     group_by: str | None = None,
@@ -183,12 +184,18 @@ def compare(
     **policy: Rate | ClassRates,
 ) -> Comparison:
     """Set two bundles side by side, on labelled images that neither was trained on."""
-    paths, change = (_path(old), _path(new), _path(data)), Intent.parse(**policy)
+    paths, change = (_location(old), _location(new), _path(data)), Intent.parse(**policy)
     return comparing.compare(*paths, change, device=_device(device), group_by=group_by)
 
 
 def _path(path: AnyPath) -> Path:
+    if is_address(path):
+        raise HpnetError("Only bundles can be at s3:// addresses. Give other files by their path.")
     return Path(path).expanduser()
+
+
+def _location(bundle: AnyLocation) -> Location:
+    return locate(bundle).expanduser()
 
 
 def _each(given: AnyPath | Sequence[AnyPath] | None) -> tuple[str, ...]:

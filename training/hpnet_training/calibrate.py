@@ -9,6 +9,7 @@ import numpy as np
 
 from hpnet.arrays import Bools
 from hpnet.bundle.files import Bundle, check_free
+from hpnet.bundle.locations import Location
 from hpnet.bundle.manifest import Manifest, Precision
 from hpnet.bundle.provenance import Provenance, Split
 from hpnet.certificate import DELTA
@@ -31,9 +32,9 @@ plan of the tests follow the new data too. With fewer, the certificate needs the
 
 
 def calibrate(
-    source: Path,
+    source: Location,
     data: Path,
-    out: Path,
+    out: Location,
     change: Intent,
     device: str = "auto",
     *,

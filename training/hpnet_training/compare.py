@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from hpnet import comparison
+from hpnet.bundle.locations import Location
 from hpnet.bundle.provenance import Provenance
 from hpnet.comparison import Comparison, Example, PairedTest, Side
 from hpnet.inference.model import Model
@@ -17,8 +18,8 @@ _SHOWN = 20
 
 
 def compare(
-    old: Path,
-    new: Path,
+    old: Location,
+    new: Location,
     data: Path,
     change: Intent | None = None,
     *,

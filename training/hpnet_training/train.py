@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hpnet.bundle.files import Bundle, check_free
+from hpnet.bundle.locations import Location, on_disk
 from hpnet.errors import DatasetError, TrainingError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.inference.runtime import Device
@@ -64,12 +65,12 @@ class Outcome:
 
 def train(
     data: Path,
-    out: Path,
+    out: Location,
     config: Config,
     *,
     device: str = "auto",
     reviewed: Sequence[Path] = (),
-    keep_splits_of: Path | None = None,
+    keep_splits_of: Location | None = None,
 ) -> Outcome:
     """Train and write a bundle, whether or not its target can be certified.
 
@@ -87,7 +88,7 @@ def train(
         group_by=config.group_by,
     )
     _announce(dataset, config)
-    work = out.absolute().with_name(f".{out.absolute().name}.work")
+    work = on_disk(out).with_name(f".{on_disk(out).name}.work")
     run = Run.start(work / _checkpoint_key(dataset, config), device, config.seed)
     planner = Planner(config, len(dataset.calibration), dataset.classes)
     trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, planner, run)

@@ -15,9 +15,7 @@ from hpnet_cli import options
 
 
 def classify(
-    model: Annotated[
-        str, Argument(metavar="BUNDLE|URL", help="A bundle's folder, or a server's address.")
-    ],
+    model: Annotated[str, Argument(metavar="BUNDLE|URL", help="A bundle, or a server's URL.")],
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write a table.")] = None,
     sort_into: Annotated[

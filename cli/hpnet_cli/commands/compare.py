@@ -1,6 +1,5 @@
 """`hpnet compare`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
@@ -9,8 +8,8 @@ from hpnet_cli import options
 
 
 def compare(
-    old: Annotated[Path, Argument(metavar="OLD", help="The bundle that is served.")],
-    new: Annotated[Path, Argument(metavar="NEW", help="The one that may replace it.")],
+    old: Annotated[str, Argument(metavar="OLD", help="The bundle that is served.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The one that may replace it.")],
     data: options.DataPath,
     json: options.Json = False,
     target_error: options.TargetError = None,

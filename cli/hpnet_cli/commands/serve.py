@@ -14,7 +14,7 @@ from hpnet_cli.options import Budget, Device, MaxMiss, MaxWrong, RejectRate, Tar
 
 def serve(
     bundle: Annotated[
-        Path | None,
+        str | None,
         Argument(metavar="[BUNDLE]", help="By default the model last served, or the starter."),
     ] = None,
     host: Annotated[

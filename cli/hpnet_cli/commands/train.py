@@ -54,7 +54,7 @@ def train(
     ] = None,
     group_by: options.GroupBy = None,
     keep_splits_of: Annotated[
-        Path | None, Option(metavar="BUNDLE", help="Keep each image in the split it had there.")
+        str | None, Option(metavar="BUNDLE", help="Keep each image in the split it had there.")
     ] = None,
     report: Annotated[
         Path | None, Option(metavar="FILE", help="The HTML report.  [default: BUNDLE-report.html]")
@@ -64,10 +64,11 @@ def train(
     device: options.Device = "auto",
 ) -> None:
     """Train an HP-Net and a classifier, and certify them. Run it again to resume."""
+    from hpnet.bundle.locations import locate, on_disk
     from hpnet_cli.commands.evaluate import show
     from hpnet_training import api
 
-    report = report or Path(f"{out.absolute()}-report.html")
+    report = report or Path(f"{on_disk(locate(out).expanduser())}-report.html")
     try:
         result = api.train(
             data,

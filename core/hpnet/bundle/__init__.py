@@ -1,1 +1,1 @@
-"""A trained model on disk: its files, its manifest, and the images that it has seen."""
+"""A trained model: its files and where they are, its manifest, and the images that it has seen."""

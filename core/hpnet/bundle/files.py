@@ -1,14 +1,14 @@
-"""A bundle on disk: written whole or not at all, and checked whenever it is read."""
+"""A bundle: written whole or not at all, and checked whenever it is read."""
 
 import hashlib
 import io
 import json
-import os
-import secrets
-import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,14 +16,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
+from hpnet.bundle.disk import DiskStorage
+from hpnet.bundle.locations import AnyLocation, Location, Storage, locate
 from hpnet.bundle.manifest import FORMAT, Manifest, Precision
+from hpnet.bundle.manifest import MANIFEST as MANIFEST
 from hpnet.bundle.provenance import Provenance
 from hpnet.certificate import DRAWS, resampled_draws
 from hpnet.errors import BundleError
 from hpnet.policy.records import Evidence, Records
 
-MANIFEST = "manifest.json"
 PROVENANCE = "provenance.npz"
+_LISTING_THREADS = 8
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -38,29 +41,50 @@ def pack(arrays: Mapping[str, Any]) -> bytes:
     return buffer.getvalue()
 
 
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
 def _identify(fields: dict[str, Any]) -> str:
     """The manifest holds every file's checksum, so its digest is one of the whole bundle."""
-    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
+    return _checksum(json.dumps(fields, sort_keys=True).encode())[:16]
+
+
+def _storage(path: Location) -> Storage:
+    if isinstance(path, Path):
+        return DiskStorage(path)
+    from hpnet.bundle.s3 import S3Storage  # only this needs boto3
+
+    return S3Storage(path)
 
 
 @dataclass(frozen=True)
 class Bundle:
-    path: Path
+    path: Location
     id: str
-    manifest: Manifest
+    manifest: Manifest = field(compare=False)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> Self:
-        path = Path(path)
+    def open(cls, path: AnyLocation, likely_id: str | None = None) -> Self:
+        """With `likely_id`, a bundle that was downloaded before opens while its store is away."""
+        path = locate(path)
+        cache, bundle = _storage(path).cache, None
+        if likely_id and (kept := cache.get(likely_id)):
+            with suppress(BundleError):
+                bundle = cls._described(path, kept)
+        if bundle is None:
+            bundle = cls._described(path, text := _read_manifest(path))
+            cache.put(bundle.id, text)
+        for name in bundle.manifest.checksums:
+            bundle.read(name)
+        return bundle
+
+    @classmethod
+    def _described(cls, path: Location, text: bytes) -> Self:
         damaged = f"The bundle {path} is damaged: {MANIFEST}"
         try:
-            fields = json.loads((path / MANIFEST).read_bytes())
+            fields = json.loads(text)
             version, claimed = int(fields["format"]), fields.pop("id")
-        except OSError as error:
-            raise BundleError(
-                f"{path} is not a bundle: {MANIFEST} can't be read ({error.strerror}). "
-                "`hpnet train` writes one."
-            ) from None
         except (ValueError, KeyError, TypeError, OverflowError):
             raise BundleError(f"{damaged} is not a manifest. Copy the bundle again.") from None
         if version > FORMAT:
@@ -68,37 +92,19 @@ class Bundle:
         if claimed != _identify(fields):
             raise BundleError(f"{damaged} was changed after it was written. Copy the bundle again.")
         try:
-            bundle = cls(path, claimed, Manifest.model_validate(fields))
+            return cls(path, claimed, Manifest.model_validate(fields))
         except ValidationError as error:
             raise BundleError(f"{damaged} is not valid: {error}") from None
-        for name in bundle.manifest.checksums:
-            bundle.read(name)
-        return bundle
 
     @classmethod
-    def write(cls, path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> Self:
-        check_free(path)
-        sums = {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())}
+    def write(cls, path: Location, manifest: Manifest, files: Mapping[str, bytes]) -> Self:
+        check_free(path := locate(path))
+        sums = {name: _checksum(data) for name, data in sorted(files.items())}
         manifest = manifest.model_copy(update={"format": FORMAT, "checksums": sums})
         fields = manifest.model_dump(mode="json")
         identity = _identify(fields)
         text = json.dumps({"id": identity} | fields, indent=2, ensure_ascii=False) + "\n"
-        target = path.resolve()  # a symbolic link stays, and leads to the bundle
-        staging = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
-        try:
-            for name, data in {**files, MANIFEST: text.encode()}.items():
-                (staging / name).parent.mkdir(parents=True, exist_ok=True)
-                with (staging / name).open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-            if target.exists():
-                target.rmdir()
-            staging.rename(target)
-        except OSError as error:
-            raise BundleError(f"Can't write the bundle {path}: {error.strerror}.") from error
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+        _storage(path).write({**files, MANIFEST: text.encode()})
         return cls(path, identity, manifest)
 
     def read(self, name: str) -> bytes:
@@ -106,12 +112,16 @@ class Bundle:
         damaged = f"The bundle {self.path} is damaged: {name}"
         if name not in self.manifest.checksums or ".." in name or Path(name).is_absolute():
             raise BundleError(f"{damaged} is not one of its files.")
+        storage, checksum = _storage(self.path), self.manifest.checksums[name]
+        if (data := storage.cache.get(checksum)) is not None and _checksum(data) == checksum:
+            return data
         try:
-            data = (self.path / name).read_bytes()
+            data = storage.read(name)
         except OSError as error:
             raise BundleError(f"{damaged} can't be read ({error.strerror}).") from None
-        if hashlib.sha256(data).hexdigest() != self.manifest.checksums[name]:
+        if _checksum(data) != checksum:
             raise BundleError(f"{damaged} doesn't match its checksum. Copy the bundle again.")
+        storage.cache.put(checksum, data)
         return data
 
     def arrays(self, name: str) -> Arrays:
@@ -132,14 +142,34 @@ class Bundle:
         return Provenance(**self.arrays(PROVENANCE))
 
 
-def check_free(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise BundleError(f"{path} already exists, and is never overwritten. Choose another --out.")
-    if path.exists() and (os.path.ismount(path.resolve()) or path.samefile(".")):
+def _read_manifest(path: Location) -> bytes:
+    try:
+        return _storage(path).read(MANIFEST)
+    except OSError as error:
         raise BundleError(
-            f"A bundle is moved into place whole, and can't replace {path}, which is in use as a "
-            f"volume or as the working folder. Choose a folder inside it: --out {path / 'bundle'}"
-        )
-    above = next(folder for folder in path.absolute().parents if folder.exists())
-    if not (above.is_dir() and os.access(above, os.W_OK)):
-        raise BundleError(f"Can't write the bundle {path}: {above} is not a writable folder.")
+            f"{path} is not a bundle: {MANIFEST} can't be read ({error.strerror}). "
+            "`hpnet train` writes one."
+        ) from None
+
+
+def check_free(path: Location) -> None:
+    _storage(locate(path)).check_free()
+
+
+def subfolders(folder: Location) -> list[str]:
+    return sorted(name for name in _storage(folder).folders() if name[:1] not in ("", "."))
+
+
+def bundle_names(folder: Location) -> list[str]:
+    """The bundles in a folder whose files have all arrived. Other tools copy in any order."""
+
+    def has_arrived(name: str) -> bool:
+        storage = _storage(folder / name)
+        try:
+            return storage.has(json.loads(storage.read(MANIFEST))["checksums"])
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+
+    names = subfolders(folder)
+    with ThreadPoolExecutor(_LISTING_THREADS) as pool:
+        return list(compress(names, pool.map(has_arrived, names)))

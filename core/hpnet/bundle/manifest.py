@@ -8,6 +8,7 @@ from hpnet.certificate import DELTA, Rehearsal
 from hpnet.images.preprocess import Levels, Preprocess
 from hpnet.policy.intent import Intent
 
+MANIFEST = "manifest.json"
 FORMAT = 2
 
 Precision = Literal["int8", "float16", "float32"]

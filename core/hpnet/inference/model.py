@@ -1,12 +1,12 @@
 """A bundle that is loaded, checked and ready to decide."""
 
 import logging
-import os
 import shlex
 from dataclasses import dataclass
 from typing import Self
 
 from hpnet.bundle.files import Bundle
+from hpnet.bundle.locations import AnyLocation
 from hpnet.bundle.manifest import Precision
 from hpnet.errors import BundleError, HpnetError
 from hpnet.inference import known_answers
@@ -27,10 +27,10 @@ class Model:
     """The records of the precision that runs."""
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], device: str = "auto", threads: int = 1) -> Self:
+    def load(cls, path: AnyLocation | Bundle, device: str = "auto", threads: int = 1) -> Self:
         """Load the first precision that gives its known answers here. `threads` is for each run."""
         chosen = pick_device(device)
-        bundle = Bundle.open(path)
+        bundle = path if isinstance(path, Bundle) else Bundle.open(path)
         fault = None
         for precision in served_on(chosen, bundle.manifest.precisions):
             try:

@@ -1,10 +1,10 @@
 """Where this replica finds bundles."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from hpnet.bundle.files import MANIFEST, Bundle
-from hpnet.errors import BundleError
+from hpnet.bundle.files import Bundle, bundle_names, subfolders
+from hpnet.bundle.locations import Location, locate
+from hpnet.errors import BundleError, StoreError
 from hpnet.inference.model import Model
 from hpnet.schemas import PolicyEntry
 from hpnet_service.models import untrained
@@ -19,7 +19,7 @@ def starter() -> Path:
     return packaged if packaged.is_dir() else Path(__file__).parents[3] / "models" / "starter"
 
 
-def bundle_at(path: Path) -> Bundle:
+def bundle_at(path: Location) -> Bundle:
     return untrained.bundle(path) if untrained.is_address(path) else Bundle.open(path)
 
 
@@ -32,21 +32,20 @@ class Catalogue:
         self._device = settings.device
 
     def names(self) -> list[str]:
-        found = (manifest.parent.name for manifest in self._folder.glob(f"*/{MANIFEST}"))
-        return sorted(name for name in found if not name.startswith("."))
+        return bundle_names(self._folder)
 
-    def named(self, name: str) -> Path:
+    def named(self, name: str) -> Bundle:
         """Only what the folder lists, so no name leads out of it."""
         if untrained.is_address(name):  # a rollback of the first model
-            return Path(name)
-        if name not in (names := self.names()):
+            return untrained.bundle(Path(name))
+        if name not in subfolders(self._folder):
             raise BundleError(
                 "The models folder (HPNET_MODELS_DIR) has no bundle of that name. It holds: "
-                f"{', '.join(names) or 'none'}."
+                f"{', '.join(self.names()) or 'none'}."
             )
-        return self._folder / name
+        return Bundle.open(self._folder / name)
 
-    def address(self, path: Path) -> str:
+    def address(self, path: Location) -> str:
         """What another replica needs to find the bundle."""
         if untrained.is_address(path):
             return str(path)
@@ -54,23 +53,27 @@ class Catalogue:
             return STARTER
         return path.name if path.absolute().parent == self._folder else str(path.resolve())
 
-    def find(self, entry: PolicyEntry) -> Path:
+    def find(self, entry: PolicyEntry) -> Bundle:
         if untrained.is_address(entry.bundle):
-            return Path(entry.bundle)
-        stored = starter() if entry.bundle == STARTER else self._folder / entry.bundle
-        for path in filter(None, [stored, self._given]):
-            with suppress(BundleError):
-                if Bundle.open(path).id == entry.model:
-                    return path
-        raise BundleError(
+            return untrained.bundle(Path(entry.bundle))
+        stored = starter() if entry.bundle == STARTER else locate(entry.bundle)
+        stored = stored if stored.is_absolute() else self._folder / entry.bundle
+        fault = BundleError(
             f"The active model {entry.model} is no longer whole at {stored}. Put it back, or "
             "serve another with `hpnet serve BUNDLE --override`."
         )
+        for path in filter(None, [stored, self._given]):
+            try:
+                if (bundle := Bundle.open(path, entry.model)).id == entry.model:
+                    return bundle
+            except BundleError as error:
+                fault = error if isinstance(error, StoreError) else fault
+        raise fault
 
-    def load(self, path: Path) -> Model:
+    def load(self, bundle: Bundle) -> Model:
         """Verified and warm: the known answers run at every batch size that a GPU will see."""
-        if untrained.is_address(path):
-            return untrained.Untrained(path)
-        model = Model.load(path, self._device)
+        if untrained.is_address(bundle.path):
+            return untrained.Untrained(bundle)
+        model = Model.load(bundle, self._device)
         model.networks.widen(self._cores)
         return model

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache, partial
 from itertools import takewhile
-from pathlib import Path
 
+from hpnet.bundle.files import Bundle
+from hpnet.bundle.locations import Location
 from hpnet.errors import PolicyError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
@@ -53,7 +54,7 @@ def resume(settings: Settings, entry: PolicyEntry | None) -> ActiveModel:
 
 
 def _settle(
-    settings: Settings, history: History, catalogue: Catalogue, load: Callable[[Path], Model]
+    settings: Settings, history: History, catalogue: Catalogue, load: Callable[[Bundle], Model]
 ) -> ActiveModel | None:
     """None if another replica wrote in between."""
     starts, entries, change = history.starts(), history.entries(), settings.change
@@ -63,14 +64,15 @@ def _settle(
     path = untrained.address(settings.classes.split(",")) if settings.classes else settings.bundle
     if path is None and (latest is None or latest.bundle == STARTER):
         path = starter()
-    named = bundle_at(path).id if path else starts[0][0] if starts else ""
+    bundle = bundle_at(path) if path else None
+    named = bundle.id if bundle else starts[0][0] if starts else ""
     earlier = [given for model, given in starts if model == named and not settings.override]
     if latest and latest.model != named and _fell_back(entries):
         earlier = []  # those arguments never took effect on the named model
     swapped = bool(earlier) and _swapped_in(entries) not in (None, named)
-    if path is None or swapped:
-        path = catalogue.find(entries[0])
-    model, address = load(path), catalogue.address(path)
+    if bundle is None or swapped:
+        bundle = catalogue.find(entries[0])
+    model, address = load(bundle), catalogue.address(bundle.path)
 
     # The policy: the model's last, changed by the arguments that are new, within what is pinned.
     own = [entry for entry in entries if entry.model == model.bundle.id]
@@ -92,10 +94,10 @@ def _settle(
         policy = resolve(intent)
     except PolicyError as error:
         if not (isinstance(error, Uncertifiable) and (settings.learn or settings.classes)):
-            raise _refusal(error, path, pin) from None
+            raise _refusal(error, bundle.path, pin) from None
         log.warning("%s People answer every image until a better model has been learnt.", error)
         manifest = model.bundle.manifest
-        model = load(untrained.address(manifest.classes, manifest.always_review))
+        model = load(bundle_at(untrained.address(manifest.classes, manifest.always_review)))
         policy, address = model.resolve(intent), str(model.bundle.path)
     if (settings.learn or settings.classes) and not (intent.promises or pin.goals):
         raise PolicyError("Learning needs a promise to certify, such as --target-error 5%.")
@@ -136,7 +138,7 @@ def _news(change: Intent, earlier: Sequence[Intent]) -> Intent:
     return Intent.of(dict(change.parts.items() - had))
 
 
-def _refusal(error: PolicyError, bundle: Path, pin: Intent) -> PolicyError:
+def _refusal(error: PolicyError, bundle: Location, pin: Intent) -> PolicyError:
     message = str(error)
     if pin != Intent():
         message += f" An admin set {pins.words(pin)}, which only --override loosens."

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from hpnet.bundle.files import Bundle
+from hpnet.bundle.locations import Location
 from hpnet.bundle.manifest import Manifest, Route, Stage
 from hpnet.images import decode
 from hpnet.images.preprocess import Preprocess
@@ -31,11 +32,11 @@ def address(classes: Sequence[str], always_review: Sequence[str] = ()) -> Path:
     return Path(_PREFIX + ",".join(marked))
 
 
-def is_address(path: Path | str) -> bool:
+def is_address(path: Location | str) -> bool:
     return re.fullmatch(rf"{re.escape(_PREFIX)}{_NAME}(,{_NAME})+", str(path), re.ASCII) is not None
 
 
-def bundle(path: Path) -> Bundle:
+def bundle(path: Location) -> Bundle:
     marked = str(path).removeprefix(_PREFIX).split(",")
     names = {each: unquote(each.removesuffix(_ALWAYS_REVIEW)) for each in marked}
     stage = Stage(
@@ -68,8 +69,7 @@ class _NoNetworks(Networks):
 
 
 class Untrained(Model):
-    def __init__(self, path: Path) -> None:
-        made = bundle(path)
+    def __init__(self, made: Bundle) -> None:
         vars(self).update(bundle=made, networks=_NoNetworks(made.manifest))
 
     def resolve(self, intent: Intent) -> Policy:

@@ -1,9 +1,9 @@
 """Putting networks, records and known answers together as a bundle."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from hpnet.bundle.files import PROVENANCE, Bundle, pack, records_file
+from hpnet.bundle.locations import Location
 from hpnet.bundle.manifest import Manifest, Precision
 from hpnet.bundle.provenance import Provenance
 from hpnet.inference import known_answers
@@ -13,7 +13,7 @@ from hpnet.policy.records import Evidence
 
 
 def write_bundle(
-    out: Path,
+    out: Location,
     manifest: Manifest,
     graphs: Mapping[str, bytes],
     evidence: Mapping[Precision, Evidence],

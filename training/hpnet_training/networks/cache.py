@@ -1,7 +1,6 @@
 """Graphs and features that earlier runs computed, found again by their content."""
 
 import hashlib
-import os
 import secrets
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ import onnx
 
 from hpnet.arrays import Floats
 from hpnet.errors import TrainingError
+from hpnet.folders import cache_folder as folder
 
 MOST_BYTES = 5 * 2**30
 _CREATE = "CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, row BLOB)"
@@ -23,11 +23,6 @@ def key_of(*parts: object) -> str:
     for part in parts:
         digest.update(part if isinstance(part, bytes) else repr(part).encode())
     return digest.hexdigest()[:32]
-
-
-def folder() -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "hpnet"
-    return Path(os.environ.get("HPNET_CACHE_DIR") or home).expanduser()
 
 
 @contextmanager
