@@ -20,6 +20,7 @@ from hpnet.policy.intent import ClassRates, Intent
 from hpnet.schemas import (
     PROBLEM_TYPE,
     Batch,
+    Erased,
     ModelInfo,
     PolicyEntry,
     PolicyState,
@@ -113,6 +114,35 @@ class Client:
         query = {"after": after or "", "limit": limit}
         return Results.model_validate_json(self._send("GET", "/results", params=query))
 
+    def find(
+        self,
+        reference: str | None = None,
+        *,
+        prefix: str | None = None,
+        application: str | None = None,
+    ) -> list[Result]:
+        """The results that have this reference, or one that begins with `prefix`, oldest first."""
+        query, found = _selection(reference, prefix, application) | {"limit": "1000"}, []
+        while True:
+            page = Results.model_validate_json(self._send("GET", "/results", params=query))
+            found += page.results
+            if not page.more:
+                return found
+            query["after"] = page.cursor
+
+    def erase(
+        self,
+        reference: str | None = None,
+        *,
+        prefix: str | None = None,
+        application: str | None = None,
+        dry_run: bool = False,
+    ) -> Erased:
+        """Erase the references that `find` finds, and their images. It needs the admin token."""
+        which, query = _selection(reference, prefix, application), {"dry_run": dry_run}
+        body = self._send("POST", "/admin/review/erase", json=which, params=query)
+        return Erased.model_validate_json(body)
+
     def model(self) -> ModelInfo:
         return ModelInfo.model_validate_json(self._send("GET", "/model"))
 
@@ -200,6 +230,13 @@ class Client:
                 raise error
             time.sleep(min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.5))
             attempt += 1
+
+
+def _selection(reference: str | None, prefix: str | None, owner: str | None) -> dict[str, str]:
+    if reference is None and prefix is None:  # a search for nothing would read the feed
+        raise HpnetError("Give either a `reference` or a `prefix`.")
+    given = {"reference": reference, "prefix": prefix, "application": owner}
+    return {name: text for name, text in given.items() if text is not None}
 
 
 def _batches(images: Iterable[tuple["Source", str | None]]) -> Iterator[list[_Upload] | ImageError]:

@@ -146,6 +146,7 @@ class Result(Labelling):
 
     id: str = Field(description="The answer's.")
     reference: str | None = Field(description="The application's own id for the image.")
+    application: str | None = Field(None, description="The name of the key that sent the image.")
     item: str = Field(description="The image's id on the review routes.")
     received_at: datetime = Field(description="When the image was classified.")
     audit: bool = Field(description="Whether the request was drawn as an audit.")
@@ -154,9 +155,25 @@ class Result(Labelling):
 
 
 class Results(BaseModel):
-    results: list[Result] = Field(description="One for each change, oldest first.")
+    results: list[Result] = Field(description="One for each change or match, oldest first.")
     cursor: str = Field(description="The next request's `after`.")
-    more: bool = Field(description="Whether further changes are ready.")
+    more: bool = Field(description="Whether further ones are ready.")
+
+
+class Erased(BaseModel):
+    """What an erasure took or, in a dry run, would take."""
+
+    results: int = Field(description="The results that lose their reference.")
+    images: int = Field(description="The stored images that lose their bytes.")
+    bytes: int = Field(description="Their size.")
+    shared: int = Field(description="Other results that sent those bytes. They lose them too.")
+    audits: int = Field(description="The audits among those images.")
+    dry_run: bool = Field(description="Whether this is a preview.")
+    overwritten: bool = Field(
+        False,
+        description="Whether the database's files are sure to hold no remnant. "
+        "`hpnet review compact` sees to that.",
+    )
 
 
 class Event(BaseModel):

@@ -22,6 +22,7 @@ from hpnet.policy.intent import GOALS, PLAIN_GOALS, Intent, Rate
 from hpnet.policy.placeholders import PLACEHOLDERS
 from hpnet.policy.promises import class_name
 from hpnet.schemas import PRINTABLE
+from hpnet_service import keys
 from hpnet_service.errors import StartError
 
 Located = Annotated[Location, PlainValidator(locate)]
@@ -78,6 +79,8 @@ class Settings(BaseSettings):
     admin_token: SecretStr | None = None
     api_keys: SecretStr | None = None
     """Separated by commas. With none, anyone who reaches the port may classify."""
+    named_keys: SecretStr | None = None
+    """NAME=KEY, separated by commas. Each name has results of its own."""
 
     max_queue: int = Field(2048, ge=1)
     max_wait_seconds: float = Field(5, gt=0)
@@ -145,6 +148,15 @@ class Settings(BaseSettings):
         if odd := [name for name in names if name in PLACEHOLDERS or not re.match(PRINTABLE, name)]:
             raise ValueError(f"{odd[0]!r} is no name for a class")
         return ",".join(names)
+
+    @field_validator("named_keys")
+    @classmethod
+    def _name_keys(cls, given: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if given is not None:
+            tokens = filter(None, map(info.data.get, ("api_keys", "admin_token")))
+            others = [each.strip() for t in tokens for each in t.get_secret_value().split(",")]
+            keys.named(given.get_secret_value(), others)
+        return given
 
     @field_validator("log_level", mode="before")
     @classmethod

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from hpnet_service.review.export import Exported
     from hpnet_service.storage.queue import Queue
 
-review = Typer(help="Export and purge what people have labelled.", no_args_is_help=True)
+review = Typer(help="Export, find and erase what the queue holds.", no_args_is_help=True)
 reviewers = Typer(help="Add, list and revoke the people who label.", no_args_is_help=True)
 
 DataDir = Annotated[
@@ -22,6 +22,15 @@ DataDir = Annotated[
     ),
 ]
 Name = Annotated[str, Argument(metavar="NAME", help="Recorded with each of their labels.")]
+Reference = Annotated[str | None, Argument(metavar="[REFERENCE]", help="As it was sent.")]
+Prefix = Annotated[
+    str | None, Option(metavar="TEXT", help="In its place: every reference that begins so.")
+]
+Application = Annotated[
+    str | None, Option(metavar="NAME", help="Only what the keys of this name sent, or `unnamed`.")
+]
+
+_NONE_FOUND = "No result has such a reference. Only queued and audited requests are stored."
 
 
 @contextmanager
@@ -108,6 +117,65 @@ def purge(data_dir: DataDir = None) -> None:
     echo(f"Purged {gone.images:,} exported images ({gone.bytes / 2**20:,.1f} MiB).")
     if gone.kept:
         echo(f"Kept {gone.kept:,} that the learner uses, until it has not run for a week.")
+
+
+@review.command()
+def find(
+    reference: Reference = None,
+    prefix: Prefix = None,
+    application: Application = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Print the results that have a reference, as a line of JSON each."""
+    from hpnet_service.review.results.search import Selection, find
+
+    selection, after, more = Selection.parse(reference, prefix, application), "", True
+    with _queue(data_dir) as queue:
+        while more:
+            page = find(queue, selection, after, 10_000, None)
+            for result in page.results:
+                echo(result.model_dump_json())
+            after, more = page.cursor, page.more
+    if not after:
+        echo(_NONE_FOUND, err=True)
+
+
+@review.command()
+def erase(
+    reference: Reference = None,
+    prefix: Prefix = None,
+    application: Application = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only count what would go.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Erase references, with the bytes and cached features of their images. Labels stay."""
+    from hpnet_service.review.erasure.erasing import erase, preview
+    from hpnet_service.review.results.search import Selection
+
+    selection = Selection.parse(reference, prefix, application)
+    with _queue(data_dir) as queue:
+        gone = preview(queue, selection) if dry_run else erase(queue, selection, "admin")
+    if not gone.results:
+        echo(_NONE_FOUND)
+        return
+    echo(f"{'Would erase' if dry_run else 'Erased'}:\n  References: {gone.results:,}")
+    echo(f"  Images: {gone.images:,} ({gone.bytes / 2**20:,.1f} MiB)")
+    if gone.shared:
+        echo(f"Other results that sent those images, and lose them too: {gone.shared:,}.")
+    if gone.audits:
+        echo(f"Audits among the images: {gone.audits:,}. Later certificates count them as errors.")
+    if not (dry_run or gone.overwritten):
+        echo("The database's files may hold remnants until you run `hpnet review compact`.")
+
+
+@review.command()
+def compact(data_dir: DataDir = None) -> None:
+    """Write the database anew, without remnants of what was erased. The queue waits meanwhile."""
+    from hpnet_service.storage.remnants import compact
+
+    with _queue(data_dir) as queue:
+        compact(queue)
+    echo("Compacted the database.")
 
 
 @reviewers.command()

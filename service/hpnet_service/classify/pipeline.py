@@ -44,7 +44,11 @@ class Pipeline:
     metrics: Metrics
 
     async def classify(
-        self, uploads: Sequence[Upload], active: ActiveModel, gone: Callable[[], bool]
+        self,
+        uploads: Sequence[Upload],
+        active: ActiveModel,
+        gone: Callable[[], bool],
+        application: str | None = None,
     ) -> list[Answer | ImageError]:
         """Every route that classifies ends here. `gone` tells whether the client has hung up."""
         files = [upload.data for upload in uploads if isinstance(upload.data, bytes)]
@@ -70,7 +74,9 @@ class Pipeline:
             if upload.reference is not None:
                 answer = answer.model_copy(update={"reference": upload.reference})
             outcomes.append(answer)
-            if arrival := self.review.intake.select(upload.data, answer, result, active):
+            if arrival := self.review.intake.select(
+                upload.data, answer, result, active, application
+            ):
                 arrivals.append(arrival)
         queued = await self.review.intake.save(arrivals) if arrivals else ()
         return [

@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from starlette.concurrency import run_in_threadpool
 
+from hpnet_service import keys
 from hpnet_service.errors import Forbidden, Unauthorized
 from hpnet_service.review import reviewers
 from hpnet_service.review.reviewers import digest
@@ -25,14 +26,25 @@ class Role(IntEnum):
 class Principal:
     name: str
     role: Role
+    application: str | None = None
+    """The name of an application's key, if it has one."""
+
+    @property
+    def scope(self) -> str | None:
+        """Whose results it may read. None is everyone's."""
+        return None if self.role == Role.ADMIN else self.application or keys.UNNAMED
+
+
+_UNNAMED = Principal("application", Role.APPLICATION)
 
 
 class Access:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._database = database
-        keys = settings.api_keys.get_secret_value().split(",") if settings.api_keys else []
-        application = Principal("application", Role.APPLICATION)
-        tokens = {key.strip(): application for key in keys if key.strip()}
+        unnamed = settings.api_keys.get_secret_value().split(",") if settings.api_keys else []
+        named = keys.named(settings.named_keys.get_secret_value()) if settings.named_keys else {}
+        tokens = {key.strip(): _UNNAMED for key in unnamed if key.strip()}
+        tokens |= {key: Principal(name, Role.APPLICATION, name) for key, name in named.items()}
         tokens[admin_token(settings)] = Principal("admin", Role.ADMIN)
         # Headers are read as Latin-1. Some clients write them so, and others as UTF-8.
         self._known = {
@@ -40,13 +52,18 @@ class Access:
             for token, holder in tokens.items()
             for spelling in (token, token.encode().decode("latin-1"))
         }
-        self.open = settings.api_keys is None
+        self.open = settings.api_keys is None and not named
         """Whether classifying needs no key."""
+
+    async def application(self, authorization: str | None) -> Principal:
+        """Who calls an application's route. An open server lets anyone in."""
+        if not self.open:
+            return await self.require(Role.APPLICATION, authorization)
+        return self._known.get(digest(_token(authorization)), _UNNAMED)
 
     async def require(self, role: Role, authorization: str | None) -> Principal:
         """The holder of a token for this role. It never lets a request in without one."""
-        scheme, _, token = (authorization or "").partition(" ")
-        token = token.strip() if scheme.lower() == "bearer" else ""
+        token = _token(authorization)
         principal = self._known.get(digest(token))
         if principal is None and token.startswith(reviewers.TOKEN_PREFIX):
             name = await run_in_threadpool(reviewers.holder, self._database, token)
@@ -57,3 +74,8 @@ class Access:
         if principal.role < role:
             raise Forbidden(f"This needs the {role.name.lower()} role, which the token lacks.")
         return principal
+
+
+def _token(authorization: str | None) -> str:
+    scheme, _, token = (authorization or "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""

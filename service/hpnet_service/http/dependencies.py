@@ -16,6 +16,7 @@ from hpnet_service.instance import Instance
 from hpnet_service.storage.queue import Queue
 
 _bearer = HTTPBearer(scheme_name="token", auto_error=False)
+_APPLICATION = "hpnet.application"
 
 OPTIONAL_KEY: dict[str, object] = {"security": [{}, {"token": []}]}
 """For the OpenAPI entry of a route that needs a key only where keys are configured."""
@@ -50,9 +51,17 @@ def holder_of(role: Role) -> Callable[..., Awaitable[Principal]]:
     return check
 
 
-async def application(request: Request) -> None:
-    if not (access := request.app.state.access).open:
-        await access.require(Role.APPLICATION, request.headers.get("authorization"))
+async def application(request: Request) -> Principal:
+    token = request.headers.get("authorization")
+    caller: Principal = await request.app.state.access.application(token)
+    request.scope[_APPLICATION] = caller.application
+    return caller
+
+
+def application_of(request: Request) -> str | None:
+    """The name of the key that `application` let in, if it has one."""
+    name: str | None = request.scope[_APPLICATION]
+    return name
 
 
 async def _queue(request: Request) -> Queue:

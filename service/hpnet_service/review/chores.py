@@ -16,12 +16,14 @@ from hpnet_service.metrics import Metrics
 from hpnet_service.models.replica import Replica
 from hpnet_service.review import images
 from hpnet_service.review.documents import Alarm, Backlog, Status
+from hpnet_service.review.erasure import recent
 from hpnet_service.review.intake.writer import Intake
 from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.review.results import announcements
 from hpnet_service.review.results.backlog import trim
 from hpnet_service.review.results.webhooks import Webhooks
 from hpnet_service.settings import Settings
+from hpnet_service.storage import remnants
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import Queue, Totals, read_totals
 from hpnet_service.storage.tables import items
@@ -62,6 +64,7 @@ class Review:
         chores.repeat(self._follow_traffic, 5)
         chores.repeat(partial(announcements.go_on, self.queue), 1)
         chores.repeat(partial(verdicts.give_up, self.queue), 60)
+        chores.repeat(self._finish_erasures, 10)
         if self.queue.settings.review_max_age_hours:
             chores.repeat(self._expire, 1)
         if url := self.queue.settings.webhook_url:
@@ -128,6 +131,10 @@ class Review:
     def _follow_traffic(self) -> None:
         self.traffic.save()
         self.intake.sampler.follow(self._replica.active.policy)
+
+    def _finish_erasures(self) -> None:
+        recent.drop_old(self.queue)
+        remnants.overwrite(self.queue)
 
     def _expire(self) -> int:
         count = images.expire(self.queue, 3600 * (self.queue.settings.review_max_age_hours or 0))

@@ -1,4 +1,4 @@
-"""The stored bytes: showing them, and the three ways in which they go."""
+"""The stored bytes: showing them, and letting go of those that were exported or have expired."""
 
 import io
 import time
@@ -44,16 +44,6 @@ def preview(queue: Queue, item: str, longest: int, levels: Levels | None) -> byt
     buffer = io.BytesIO()
     picture(original(queue, item), longest, levels).save(buffer, "JPEG", quality=92, subsampling=0)
     return buffer.getvalue()
-
-
-def delete(queue: Queue, item: str, who: str) -> None:
-    """Erase an image under every class list. Its labels stay."""
-    with queue.locked() as transaction:
-        connection, digest = transaction.connection, transaction.item(item).digest
-        waiting = sa.select(items).where(items.c.digest == digest, items.c.state == "queued")
-        for each in connection.execute(waiting.with_for_update()).all():
-            labels.record(transaction, each, "deleted", who)
-        connection.execute(images.delete().where(images.c.digest == digest))
 
 
 def purge(queue: Queue) -> Purged:

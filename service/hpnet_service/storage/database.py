@@ -84,6 +84,16 @@ class Database:
             yield connection
 
     @contextmanager
+    def alone(self) -> Iterator[sa.Connection]:
+        """A turn at writing, for statements that can't run in a transaction."""
+        with self._turn(), self.read() as connection:
+            yield (
+                connection
+                if self.sqlite
+                else connection.execution_options(isolation_level="AUTOCOMMIT")
+            )
+
+    @contextmanager
     def explained(self) -> Iterator[None]:
         """For commands, whose user may see what a request's may not: why the database failed."""
         try:
@@ -100,10 +110,13 @@ class Database:
         with self.read() as connection:
             if not (shortfall := self._file.shortfall()):
                 return
-            reusable = _pragma(connection, "freelist_count") * _pragma(connection, "page_size")
+            reusable = pragma(connection, "freelist_count") * pragma(connection, "page_size")
         if reusable < shortfall:
             cause = OSError("Its disk is nearly full. Export and purge, or make room.")
             raise DatabaseAway(_AWAY) from cause
+
+    def has_room(self, size: int) -> bool:
+        return not self._file or self._file.free() > size
 
     def reserve_released(self) -> AbstractContextManager[None]:
         """For the writes that lead out of a full disk."""
@@ -111,16 +124,15 @@ class Database:
 
     @contextmanager
     def sparing(self, connection: sa.Connection) -> Iterator[None]:
-        """Some SQLite builds overwrite what they erase, which takes its size again in the log."""
+        """Overwriting what is deleted takes its size again in the log."""
         if not (self._file and self._file.shortfall()):
             yield
             return
-        usual = _pragma(connection, "secure_delete")
-        _pragma(connection, "secure_delete = OFF")
+        pragma(connection, "secure_delete = OFF")
         try:
             yield
         finally:
-            _pragma(connection, f"secure_delete = {usual}")
+            pragma(connection, "secure_delete = ON")
 
     def shrink(self) -> None:
         """Give a full disk some of SQLite's free pages. New images reuse the rest."""
@@ -128,7 +140,7 @@ class Database:
             return
         for _ in range(_PAGES_TO_FREE // _PAGES_AT_ONCE):
             with self.write() as connection, self.sparing(connection):
-                free = _pragma(connection, "auto_vacuum") and _pragma(connection, "freelist_count")
+                free = pragma(connection, "auto_vacuum") and pragma(connection, "freelist_count")
                 for _ in range(min(free, _PAGES_AT_ONCE)):
                     connection.exec_driver_sql("PRAGMA incremental_vacuum(1)").close()
             self.checkpoint()
@@ -139,7 +151,7 @@ class Database:
         """Copy SQLite's log into its file, so that the next write can reuse the log's room."""
         if self.sqlite:
             with suppress(DatabaseAway), self.read() as connection:
-                _pragma(connection, "wal_checkpoint")
+                pragma(connection, "wal_checkpoint")
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that can take an ON CONFLICT clause."""
@@ -193,7 +205,7 @@ class Database:
             self._writer.release()
 
 
-def _pragma(connection: sa.Connection, name: str) -> int:
+def pragma(connection: sa.Connection, name: str) -> int:
     return int(connection.exec_driver_sql(f"PRAGMA {name}").one()[0])
 
 
@@ -240,5 +252,6 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")  # only some builds have it by default
     connection.execute("PRAGMA journal_size_limit = 8388608")
     connection.execute("PRAGMA schema_version").fetchall()  # opens the log

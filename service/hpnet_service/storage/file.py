@@ -37,7 +37,10 @@ class DatabaseFile:
         """How many more bytes the disk needs for new images to be safe to store."""
         # The log's pages may have yet to be copied into the file.
         needed = _MARGIN * self._reserve_bytes() + _size(self._log)
-        return max(0, needed - shutil.disk_usage(self._path.parent).free)
+        return max(0, needed - self.free())
+
+    def free(self) -> int:
+        return shutil.disk_usage(self._path.parent).free
 
     @contextmanager
     def reserve_released(self) -> Iterator[None]:
@@ -49,7 +52,7 @@ class DatabaseFile:
             yield
         finally:
             with suppress(OSError):
-                spare = shutil.disk_usage(self._path.parent).free // 2  # the log needs some too
+                spare = self.free() // 2  # the log needs some too
                 if (missing := min(spare, self._reserve_bytes() - _size(self._reserve))) > 0:
                     self._reserve.touch(0o600)
                     with self._reserve.open("ab") as file:

@@ -63,6 +63,9 @@ class Totals:
     """The audits up to this one are in no later export."""
     draws_after: int
     """The last audit before the alarm last fired. Only later ones certify a learnt model."""
+    erasures: int
+    """Rises whenever something is erased."""
+    erasures_overwritten: int
 
     @property
     def backlog(self) -> int:

@@ -13,10 +13,13 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite counts only in an INTEGER
+# In the order of code points, the texts that have one prefix are one stretch of an index.
+_Ordered = Text().with_variant(Text(collation="C"), "postgresql")
 
 # The last row is what every replica serves; a model's last row is its policy. Rows are only added,
 # and only `resolved` grows. `PolicyEntry` describes the columns.
@@ -68,6 +71,8 @@ totals = Table(
     Column("audits_exported", BigInteger, nullable=False, server_default="0"),
     Column("audits_purged", BigInteger, nullable=False, server_default="0"),
     Column("draws_after", BigInteger, nullable=False, server_default="0"),
+    Column("erasures", BigInteger, nullable=False, server_default="0"),
+    Column("erasures_overwritten", BigInteger, nullable=False, server_default="0"),
 )
 
 images = Table(
@@ -111,6 +116,7 @@ items = Table(
     # How often it was sent again on one UTC day, counted from 1970.
     Column("repeats", BigInteger, nullable=False, server_default="0"),
     Column("repeats_day", BigInteger, nullable=False, server_default="0"),
+    Column("erased", Boolean, nullable=False, server_default=false()),  # ever, and not by a purge
 )
 
 skips = Table(
@@ -127,7 +133,8 @@ results = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("item", Text, nullable=False),
-    Column("reference", Text),
+    Column("reference", _Ordered, index=True),
+    Column("application", Text),  # the name of the key that sent it, if it has one
     Column("at", Double, nullable=False),
     Column("model", Text, nullable=False),
     Column("policy_version", Integer, nullable=False),
@@ -178,6 +185,18 @@ deliveries = Table(
     Column("revision", BigInteger, primary_key=True),
     Column("due", Double, nullable=False, index=True),
     Column("attempts", Integer, nullable=False, server_default="0"),
+)
+
+# What was erased in the last minutes. `review.erasure.recent` describes the columns.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("serial", _Serial, primary_key=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("length", Integer),
+    Column("application", Text),
 )
 
 # The audited requests in the order sampled, with all that the statistics read.

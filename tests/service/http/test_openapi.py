@@ -13,11 +13,12 @@ from hpnet_service.http.openapi import describe
 from hpnet_service.http.routes import admin, classify, queue, results, review
 from hpnet_service.http.routes.admin import Swap
 from hpnet_service.review.documents import Alarm, Choice, Claim, Item, LeasedChoice
+from hpnet_service.review.results.search import Selection
 from reviewing import Reviewer, hire
 
 EXEMPLIFIED = (
     *(Answer, Batch, Intent, Swap, PolicyState, ModelInfo, PolicyEntry, CurvePoint, Result),
-    *(Results, Claim, Choice, LeasedChoice, Item, Alarm, AuditedError),
+    *(Results, Claim, Choice, LeasedChoice, Item, Alarm, AuditedError, Selection),
 )
 
 

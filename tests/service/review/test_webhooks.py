@@ -59,6 +59,19 @@ def receiver():
         server.shutdown()
 
 
+def test_an_event_says_whose_result_it_is(receiver, tmp_path, bundle):
+    keys = {"named_keys": "shop=s,lab=l", "api_keys": "u"}
+    with serve(tmp_path, bundle=bundle, **keys, **receiver.settings) as server:
+        for key in "slu":
+            headers = {"authorization": f"Bearer {key}"}
+            server.http.post(f"/classify?reference={key}", content=toy.image(0.9), headers=headers)
+        eventually(lambda: len(receiver.calls) == 3)
+    told = {
+        event["data"]["reference"]: event["data"]["application"] for *_, event in receiver.calls
+    }
+    assert told == {"s": "shop", "l": "lab", "u": None}
+
+
 def test_each_event_is_signed_and_sent_once_by_one_of_two_replicas(receiver, start):
     server, other = start(**receiver.settings), start(**receiver.settings)
     answers = classify_all(server, [toy.image(0.9, unique=n % 20) for n in range(40)])

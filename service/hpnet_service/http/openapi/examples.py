@@ -58,6 +58,7 @@ _labelling = {
 _result = {
     "id": _rejected["id"],
     "reference": "order-17",
+    "application": "shop",
     "item": _ITEM,
     "received_at": _QUEUED,
     "audit": False,
@@ -106,6 +107,7 @@ EXAMPLES: dict[str, list[Any]] = {
     "CurvePoint": [{"threshold": 0.185, "coverage": 0.91, "error": 0.011}],
     "Result": [_result],
     "Results": [{"results": [_result], "cursor": "57", "more": False}],
+    "Selection": [{"reference": "order-17"}, {"prefix": "customer-4/", "application": "shop"}],
     "Claim": [
         {
             "id": _ITEM,

@@ -45,7 +45,7 @@ def _causes(path: str, operation: dict[str, Any]) -> dict[int, str]:
     elif has_body:
         causes[403] = "A browser sent the request from a page on another origin."
     if "id" in parameters:
-        causes[404] = "Nothing has this id, or the image's bytes have been erased."
+        causes[404] = "Nothing of the caller's has this id, or the image's bytes have been erased."
     if has_body or "query" in parameters.values() or path.startswith("/admin"):
         causes[422] = "A parameter or the body is malformed."
     if path.startswith(_STORED):

@@ -22,6 +22,7 @@ from hpnet_service.http.dependencies import (
     PlainRoute,
     TheInstance,
     application,
+    application_of,
     instance_of,
 )
 from hpnet_service.http.uploads import EncodedImage, EncodedImages
@@ -85,7 +86,10 @@ async def outcomes_of(request: Request, sent: list[Upload]) -> list[Answer | Ima
     )
     try:
         return await instance.pipeline.classify(
-            sent, instance.replica.active, lambda: any(each.done() for each in hang_up)
+            sent,
+            instance.replica.active,
+            lambda: any(each.done() for each in hang_up),
+            application_of(request),
         )
     finally:
         timer.cancel()

@@ -1,12 +1,17 @@
 """Watching and tending the queue."""
 
-from fastapi import APIRouter, Depends
+from typing import Annotated
 
+from fastapi import APIRouter, Depends, Query
+
+from hpnet.schemas import Erased
 from hpnet_service.audits import verdicts
 from hpnet_service.http.auth import Role
 from hpnet_service.http.dependencies import Id, TheInstance, TheQueue, Who, holder_of
 from hpnet_service.review import images, labels
 from hpnet_service.review.documents import Choice, Item, Purged, Status
+from hpnet_service.review.erasure import erasing
+from hpnet_service.review.results.search import Selection
 
 router = APIRouter(
     prefix="/admin/review", tags=["admin"], dependencies=[Depends(holder_of(Role.ADMIN))]
@@ -32,6 +37,17 @@ def purge(queue: TheQueue) -> Purged:
     return images.purge(queue)
 
 
+@router.post("/erase")
+def erase(
+    selection: Selection,
+    queue: TheQueue,
+    who: Who,
+    dry_run: Annotated[bool, Query(description="Only count what would be erased.")] = False,
+) -> Erased:
+    """Erase references, and the bytes and cached features of their images. Labels stay."""
+    return erasing.preview(queue, selection) if dry_run else erasing.erase(queue, selection, who)
+
+
 @router.get("/{id}/labels")
 def label_history(id: Id, queue: TheQueue) -> list[Item]:
     """Every label that the image has had, oldest first."""
@@ -49,4 +65,4 @@ def correct(id: Id, choice: Choice, instance: TheInstance, who: Who) -> Item:
 @router.delete("/{id}/image", status_code=204)
 def delete_image(id: Id, queue: TheQueue, who: Who) -> None:
     """Erase an image's bytes. A label stays; an unlabelled image becomes `deleted`."""
-    images.delete(queue, id, who)
+    erasing.erase_item(queue, id, who)

@@ -3,17 +3,18 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from hpnet.answers import Answer, Guess
 from hpnet_service.audits import verdicts
 from hpnet_service.audits.pace import DAY, Draw
-from hpnet_service.models.active import ActiveModel
 from hpnet_service.review import labels
+from hpnet_service.review.erasure import erasing
+from hpnet_service.review.erasure.recent import Recent
+from hpnet_service.review.intake.arrivals import Admitted, Arrival
 from hpnet_service.storage import tables
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import SYSTEM, Priority, Queue, Transaction
@@ -28,29 +29,6 @@ _KNOWN = sa.select(*items.c["id", "state", "audit", "repeats", "repeats_day"]).w
 )
 
 
-@dataclass(slots=True)
-class Arrival:
-    data: bytes
-    answer: Answer
-    guesses: list[Guess]
-    active: ActiveModel
-    wanted: bool
-    """A rejection that is to be labelled in its own right."""
-    drawn: Draw | None
-    """For an audit."""
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self.active.model.bundle.manifest.classes
-
-
-@dataclass(frozen=True, slots=True)
-class Admitted:
-    refused: Literal["full", "repeated", "sampled"] | None
-    """Why nothing was stored."""
-    audit_missed: Literal["daily_limit", "full"] | None
-
-
 def admit(queue: Queue, arrivals: Sequence[Arrival]) -> list[Admitted]:
     digests = [hashlib.sha256(arrival.data).hexdigest() for arrival in arrivals]
     keys = [
@@ -59,15 +37,18 @@ def admit(queue: Queue, arrivals: Sequence[Arrival]) -> list[Admitted]:
     ]
     queue.database.check_room()
     with queue.locked() as transaction:
+        arrivals, erased = _as_erased(transaction, arrivals, digests)
         rows = transaction.connection.execute(_KNOWN, {"keys": keys}).all()
         today = int(transaction.now // DAY)
         repeats = Counter({row.id: row.repeats for row in rows if row.repeats_day == today})
         known = {row.id: (row.state, row.audit) for row in rows}
-        group = _Group(queue, transaction, known, repeats.copy())
+        group = _Group(queue, transaction, known, repeats.copy(), erased)
         if any(arrival.drawn for arrival in arrivals):
             group.audits_today = verdicts.sampled_since(transaction.connection, today * DAY)
         admitted = [group.add(*each) for each in zip(arrivals, digests, keys, strict=True)]
         group.flush()
+        if erased:
+            erasing.erase_images(transaction, erased, SYSTEM)
         if repeated := group.repeats - repeats:
             counts = [
                 {"item": k, "repeats": group.repeats[k], "repeats_day": today} for k in repeated
@@ -78,6 +59,24 @@ def admit(queue: Queue, arrivals: Sequence[Arrival]) -> list[Admitted]:
     if not all(each.refused for each in admitted):
         queue.database.health.writable()
     return admitted
+
+
+def _as_erased(
+    transaction: Transaction, arrivals: Sequence[Arrival], digests: list[str]
+) -> tuple[list[Arrival], set[str]]:
+    """The arrivals without the references that were erased on their way, and the erased images.
+
+    Those are admitted like any other and then erased, so that no audit can be made to vanish.
+    """
+    recent = Recent.read(transaction, min((each.at for each in arrivals), default=transaction.now))
+    kept, erased = [], set()
+    for each, digest in zip(arrivals, digests, strict=True):
+        named = recent.reference(each.answer.reference, each.application, each.at)
+        if named or recent.image(digest, each.at):
+            erased.add(digest)
+        unnamed = named and each.answer.model_copy(update={"reference": None})
+        kept.append(replace(each, answer=unnamed) if unnamed else each)
+    return kept, erased
 
 
 @lru_cache(16)  # building a statement takes longer than running it
@@ -97,6 +96,8 @@ class _Group:
     """Each item's state, and whether it is an audit."""
     repeats: Counter[str]
     """How often each was sent again today."""
+    erased: set[str]
+    """The digests of those whose bytes must not reach the disk."""
     audits_today: int = 0
     rows: dict[sa.Table, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
 
@@ -111,12 +112,12 @@ class _Group:
 
         self.repeats[key] += state is not None
         if needs_room or audit:  # a labelled image may have been purged, and the export needs it
-            image = {"digest": digest, "size": len(arrival.data), "data": arrival.data}
-            self.rows[tables.images].append(image)
+            data = b"" if digest in self.erased else arrival.data
+            self.rows[tables.images].append({"digest": digest, "size": len(data), "data": data})
         if state is None:
             self._create(arrival, digest, key, audit)
         elif needs_room or audit:
-            self._revise(key, audit or was_audit)
+            self._revise(arrival, key, audit or was_audit)
         self.known[key] = "queued" if needs_room else str(state), audit or was_audit
         self._note(arrival, key, audit)
         if state == "labelled":
@@ -176,7 +177,7 @@ class _Group:
             }
         )
 
-    def _revise(self, key: str, audit: bool) -> None:
+    def _revise(self, arrival: Arrival, key: str, audit: bool) -> None:
         """A known item is audited, and so moves up even if skipped, or is to wait once more."""
         self.flush()
         transaction, totals = self.transaction, self.transaction.totals
@@ -185,7 +186,8 @@ class _Group:
         totals.count(item.state, item.audit, item.size, -1)
         totals.count(item.state, audit, item.size, 1)
         place = Priority.of(audit).place(ticket) if item.state == "queued" else None
-        transaction.change(key, audit=audit, ticket=ticket, place=place)
+        reference = item.reference or arrival.answer.reference
+        transaction.change(key, audit=audit, ticket=ticket, place=place, reference=reference)
         if not item.audit:  # an audit is worth another look from those who skipped the rejection
             transaction.connection.execute(tables.skips.delete().where(tables.skips.c.item == key))
         if item.state not in ("queued", "labelled"):
@@ -205,6 +207,7 @@ class _Group:
                 **shared,
                 "id": answer.id,
                 "reference": answer.reference,
+                "application": arrival.application,
                 "model": answer.model,
                 "audit": audit,
                 "probability": chance,

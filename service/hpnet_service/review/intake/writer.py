@@ -15,7 +15,8 @@ from hpnet.answers import Answer
 from hpnet.inference.decision import Decision
 from hpnet_service.audits.sampler import Sampler
 from hpnet_service.models.active import ActiveModel
-from hpnet_service.review.intake.admission import Admitted, Arrival, admit
+from hpnet_service.review.intake.admission import admit
+from hpnet_service.review.intake.arrivals import Admitted, Arrival
 from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.storage.queue import Queue
 
@@ -53,7 +54,12 @@ class Intake:
         self._thread.join(self._settings.review_wait_seconds)
 
     def select(
-        self, data: bytes, answer: Answer, decision: Decision, active: ActiveModel
+        self,
+        data: bytes,
+        answer: Answer,
+        decision: Decision,
+        active: ActiveModel,
+        application: str | None = None,
     ) -> Arrival | None:
         """What to store for a request, if anything."""
         settings, rejected = self._settings, decision.reason is not None
@@ -62,7 +68,7 @@ class Intake:
             rejected and settings.review and self._random.random() < settings.review_sample_rate
         )
         if wanted or drawn:
-            return Arrival(data, answer, decision.guesses, active, wanted, drawn)
+            return Arrival(data, answer, decision.guesses, active, wanted, drawn, application)
         if rejected:
             self._metrics.not_queued.labels("sampled" if settings.review else "off").inc()
         return None

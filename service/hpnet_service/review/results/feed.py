@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from hpnet.schemas import Result, Results
 from hpnet_service.errors import NotFound
+from hpnet_service.keys import UNNAMED
 from hpnet_service.storage.queue import Queue
 from hpnet_service.storage.tables import feed, items, labels, results
 
@@ -17,10 +18,23 @@ LABELLING = (
 )
 """The fields of `Labelling`, also where an outer join found no label."""
 _RESULT = (
-    *results.c["id", "reference", "item", "audit", "model", "policy_version"],
+    *results.c["id", "reference", "application", "item", "audit", "model", "policy_version"],
     results.c.at.label("received_at"),
     *LABELLING,
 )
+PRESENT = (
+    sa.select(*_RESULT)
+    .join_from(results, items, items.c.id == results.c.item)
+    .outerjoin(labels, labels.c.revision == items.c.revision)
+)
+"""Each `Result` as it stands."""
+
+
+def within(scope: str | None) -> sa.ColumnElement[bool]:
+    """The results of one application, or with None those of all."""
+    if scope is None:
+        return sa.true()
+    return sa.func.coalesce(results.c.application, UNNAMED) == scope
 
 
 def as_announced(events: sa.Table) -> sa.Select[*tuple[object, ...]]:
@@ -32,13 +46,9 @@ def as_announced(events: sa.Table) -> sa.Select[*tuple[object, ...]]:
     )
 
 
-def result(queue: Queue, key: str) -> Result:
-    query = (
-        sa.select(*_RESULT)
-        .join_from(results, items, items.c.id == results.c.item)
-        .outerjoin(labels, labels.c.revision == items.c.revision)
-        .where(results.c.id == key)
-    )
+def result(queue: Queue, key: str, scope: str | None) -> Result:
+    """Another application's id gets the very answer of an unknown one."""
+    query = PRESENT.where(results.c.id == key, within(scope))
     with queue.database.read() as connection:
         row = connection.execute(query).mappings().first()
     if row is None:
@@ -46,13 +56,16 @@ def result(queue: Queue, key: str) -> Result:
     return Result(**row)
 
 
-def after(queue: Queue, cursor: int, limit: int) -> Results:
-    query = as_announced(feed).add_columns(feed.c.position).where(feed.c.position > cursor)
+def after(queue: Queue, cursor: int, limit: int, scope: str | None) -> Results:
+    """The cursor passes other applications' changes too, so that none is read twice."""
+    query = as_announced(feed).add_columns(feed.c.position).order_by(feed.c.position)
     with queue.database.read() as connection:
-        rows = connection.execute(query.order_by(feed.c.position).limit(limit + 1)).mappings().all()
-    page = rows[:limit]
+        last = connection.scalar(sa.select(sa.func.max(feed.c.position))) or 0
+        query = query.where(feed.c.position > cursor, feed.c.position <= last, within(scope))
+        rows = connection.execute(query.limit(limit + 1)).mappings().all()
+    page, more = rows[:limit], len(rows) > limit
     return Results(
         results=[Result(**row) for row in page],
-        cursor=str(page[-1]["position"] if page else cursor),
-        more=len(rows) > limit,
+        cursor=str(page[-1]["position"] if more else max(cursor, last)),
+        more=more,
     )

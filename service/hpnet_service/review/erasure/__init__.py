@@ -1,0 +1,1 @@
+"""Taking images and their references out of the database, at an admin's request."""
