@@ -71,14 +71,14 @@ def renew(queue: Queue, key: str, who: str, lease: str) -> Claim:
     with queue.locked() as transaction:
         item = transaction.item(key)
         _check_held(item, item.holder, lease)
-        return _hold(queue, transaction, key, who, lease)
+        return hold(queue, transaction, key, who, lease)
 
 
 def label(queue: Queue, key: str, who: str, choice: LeasedChoice) -> tuple[Item, bool]:
     """The item, and whether the label is new."""
     with queue.locked() as transaction:
         item = transaction.item(key)
-        if _is_theirs(item, who, choice.lease) and item.state == "labelled":
+        if is_theirs(item, who, choice.lease) and item.state == "labelled":
             given = labels.latest(transaction, item)
             if (given.label, given.proposed) == (choice.label, choice.proposed):
                 return given, False
@@ -93,19 +93,12 @@ def release(queue: Queue, key: str, who: str, lease: str) -> None:
 
 
 def skip(queue: Queue, key: str, who: str, lease: str) -> None:
-    """An audit keeps its place for the next reviewer, until it is skipped a second time."""
     with queue.locked() as transaction:
         item = transaction.item(key)
-        if _is_theirs(item, who, lease) and item.state == "queued" and not item.leased_until:
+        if is_theirs(item, who, lease) and item.state == "queued" and not item.leased_until:
             return
         _check_held(item, who, lease)
-        handed_on = item.audit and not _skipped(transaction, key)
-        back = Priority.SKIPPED.place(transaction.totals.ticket())
-        transaction.change(key, place=item.place if handed_on else back, leased_until=0)
-        _forget_skip(transaction, key, who)
-        transaction.connection.execute(skips.insert().values(item=key, who=who, at=transaction.now))
-        if item.audit:
-            verdicts.leave(transaction, key, "skipped" if handed_on else "unknown")
+        note_skip(transaction, item, who)
 
 
 def undo(queue: Queue, key: str, who: str, lease: str) -> Claim:
@@ -114,41 +107,55 @@ def undo(queue: Queue, key: str, who: str, lease: str) -> Claim:
     successor = hashlib.sha256(lease.encode(errors="replace")).hexdigest()[:32]
     with queue.locked() as transaction:
         item = transaction.item(key)
-        if _is_theirs(item, who, successor) and item.leased_until:
-            return _hold(queue, transaction, key, who, successor)
+        if is_theirs(item, who, successor) and item.leased_until:
+            return hold(queue, transaction, key, who, successor)
         stored = sa.select(images.c.size).where(images.c.digest == item.digest)
-        if not _is_theirs(item, who, lease) or not transaction.connection.scalar(stored):
+        if not is_theirs(item, who, lease) or not transaction.connection.scalar(stored):
             raise StaleLease(
                 "It is too late to undo: the image has since been claimed, corrected or erased."
             )
         if item.state == "labelled":
             labels.record(transaction, item, "queued", who)
         else:
-            _forget_skip(transaction, key, who)
-            if item.audit:
-                verdicts.leave(
-                    transaction, key, "skipped" if _skipped(transaction, key) else "waiting"
-                )
+            take_back_skip(transaction, item, who)
         transaction.change(key, place=Priority.of(item.audit).place(item.ticket))
-        return _hold(queue, transaction, key, who, successor)
+        return hold(queue, transaction, key, who, successor)
 
 
-def _is_theirs(item: Row, who: str, lease: str) -> bool:
+def hold(queue: Queue, transaction: Transaction, key: str, who: str, lease: str) -> Claim:
+    transaction.change(key, **_lease(queue, lease, who, transaction.now))
+    return _claim(queue, transaction.item(key), transaction.totals.backlog)
+
+
+def note_skip(transaction: Transaction, item: Row, who: str) -> None:
+    """An audit keeps its place for the next reviewer, until it is skipped a second time."""
+    handed_on = item.audit and not _skipped(transaction, item.id)
+    back = Priority.SKIPPED.place(transaction.totals.ticket())
+    transaction.change(item.id, place=item.place if handed_on else back, leased_until=0)
+    _forget_skip(transaction, item.id, who)
+    transaction.connection.execute(skips.insert().values(item=item.id, who=who, at=transaction.now))
+    if item.audit:
+        verdicts.leave(transaction, item.id, "skipped" if handed_on else "unknown")
+
+
+def take_back_skip(transaction: Transaction, item: Row, who: str) -> None:
+    _forget_skip(transaction, item.id, who)
+    if item.audit:
+        still = _skipped(transaction, item.id)
+        verdicts.leave(transaction, item.id, "skipped" if still else "waiting")
+
+
+def is_theirs(item: Row, who: str, lease: str) -> bool:
     return (item.lease, item.holder) == (lease, who)
 
 
 def _check_held(item: Row, who: str, lease: str) -> None:
     """Using a lease sets `leased_until` to 0."""
-    if not _is_theirs(item, who, lease) or not item.leased_until:
+    if not is_theirs(item, who, lease) or not item.leased_until:
         raise StaleLease(
             "The lease has been used or the image claimed again, so nothing was changed. Claim "
             "another image."
         )
-
-
-def _hold(queue: Queue, transaction: Transaction, key: str, who: str, lease: str) -> Claim:
-    transaction.change(key, **_lease(queue, lease, who, transaction.now))
-    return _claim(queue, transaction.item(key), transaction.totals.backlog)
 
 
 def _withheld(who: str, now: float) -> sa.ColumnElement[bool]:

@@ -17,6 +17,8 @@ from hpnet_service.review.documents import (
     Leased,
     LeasedChoice,
 )
+from hpnet_service.review.tools import batches, reports
+from hpnet_service.review.tools.documents import AT_ONCE, Claims, Reports, Standings
 
 _reviewer = Depends(holder_of(Role.REVIEWER))
 Reviewer = Annotated[Principal, _reviewer]
@@ -42,6 +44,24 @@ async def whoami(caller: Annotated[Principal, Depends(holder_of(Role.APPLICATION
 def claim(reviewer: Reviewer, queue: TheQueue) -> Claim | Response:
     """Lease the next image."""
     return leases.claim(queue, reviewer.name) or Response(status_code=204)
+
+
+@router.post("/review/claims")
+def claim_many(
+    tool: Reviewer,
+    queue: TheQueue,
+    count: Annotated[int, Query(ge=1, le=AT_ONCE, description="The most to lease.")] = AT_ONCE,
+) -> Claims:
+    """Lease images for a labelling tool, with the audits mixed in at random."""
+    return Claims(claims=batches.claim(queue, tool.name, count))
+
+
+@router.post("/review/reports")
+def report(sent: Reports, tool: Reviewer, instance: TheInstance) -> Standings:
+    """Say what a labelling tool has for each image. That renews the leases of those that wait."""
+    standings, new_labels = reports.settle(instance.review.queue, tool.name, sent.reports)
+    instance.review.metrics.labels.inc(new_labels)
+    return Standings(standings=standings)
 
 
 @router.get("/review/queue")
