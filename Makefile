@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Test processes. A file's tests stay in one, so that they share its servers and trained bundles.
 JOBS ?= 2
 
-.PHONY: demo test lint lowest
+.PHONY: demo test lint lowest label-studio
 
 demo: $(VENV)/.serving
 	$(BIN)/hpnet demo $(ARGS)
@@ -24,6 +24,13 @@ lowest: $(VENV)/.developing
 	$(BIN)/uv pip install --quiet --system-certs --python $(VENV)/lowest --resolution lowest-direct \
 		--requirements pyproject.toml .
 	$(VENV)/lowest/bin/python -I tests/smoke.py
+
+# The round trip with a real Label Studio, which gets a venv of its own.
+label-studio: $(VENV)/.developing
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)/label-studio
+	$(BIN)/uv pip install --quiet --system-certs --python $(VENV)/label-studio label-studio
+	HPNET_TEST_LABEL_STUDIO=$(VENV)/label-studio/bin/label-studio \
+		$(BIN)/pytest tests/cli/label_studio $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-"""`hpnet review` and `hpnet reviewers`. They work on the database, with or without a server."""
+"""`hpnet review` and `hpnet reviewers`. All but `label-studio` work without a server."""
 
 import shlex
 from collections.abc import Iterator
@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer, echo
 
+from hpnet_cli.label_studio.command import label_studio
+
 if TYPE_CHECKING:
     from hpnet_service.review.export import Exported
     from hpnet_service.storage.queue import Queue
 
-review = Typer(help="Export, find and erase what the queue holds.", no_args_is_help=True)
+review = Typer(help="Label, export, find and erase what the queue holds.", no_args_is_help=True)
+review.command()(label_studio)
 reviewers = Typer(help="Add, list and revoke the people who label.", no_args_is_help=True)
 
 DataDir = Annotated[

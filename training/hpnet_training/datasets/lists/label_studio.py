@@ -76,13 +76,27 @@ def by_image(locations: Locations, name: str, sheet: Sheet) -> Sheet:
         if row.cells[annotation]:
             votes[file].append(_class_in(path, file, answer))
     rows = [
-        Row(row.line, row.end, (file, _verdict(votes[file]), *(row.cells[i] for i in others)))
+        Row(row.line, row.end, (file, verdict(votes[file]), *(row.cells[i] for i in others)))
         for file, row in first.items()
     ]
     own = [
         ("task " if headings[i] in ("path", "label") else "") + sheet.headings[i] for i in others
     ]
     return Sheet(["path", "label", *own], rows)
+
+
+def deciding(annotations: list[Record]) -> list[Record]:
+    """Those that are marked as ground truth overrule the others."""
+    return [each for each in annotations if each.get("ground_truth")] or annotations
+
+
+def verdict(votes: Iterable[str]) -> str:
+    """Images that people skip or split over are the hard ones, so calibration must keep them."""
+    if not (counts := Counter(votes)):
+        return ""
+    del counts[""]
+    leaders = [label for label, number in counts.items() if number == max(counts.values())]
+    return leaders[0] if len(leaders) == 1 else UNKNOWN
 
 
 def _headings(sheet: Sheet) -> list[str]:
@@ -108,8 +122,7 @@ def _flat(task: Record) -> Iterator[Record]:
         yield {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in task.items()}
         return
     data = {_ANNOTATION: "", **task["data"]}
-    annotations = [each for each in task["annotations"] if each.get("ground_truth")]
-    for annotation in annotations or task["annotations"]:
+    for annotation in deciding(task["annotations"]):
         answers = (pair for result in annotation.get("result", ()) for pair in result.items())
         yield data | {_ANNOTATION: "given"} | {_ASKED + name: a for name, a in answers}
     if not task["annotations"]:
@@ -144,15 +157,6 @@ def _class_in(path: Path, file: str, answer: str) -> str:
         f"{path}: the answer for {posixpath.basename(file)} is {answer[:200]}. hpnet gives an "
         "image one class, so it needs a single choice."
     )
-
-
-def _verdict(votes: Iterable[str]) -> str:
-    """Images that people skip or split over are the hard ones, so calibration must keep them."""
-    if not (counts := Counter(votes)):
-        return ""
-    del counts[""]
-    leaders = [label for label, number in counts.items() if number == max(counts.values())]
-    return leaders[0] if len(leaders) == 1 else UNKNOWN
 
 
 def _path_in(address: str) -> str:

@@ -1,0 +1,1 @@
+"""`hpnet review label-studio`. Start at `sync.py`."""

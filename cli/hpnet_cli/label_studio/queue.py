@@ -1,0 +1,45 @@
+"""A server's review queue, as a labelling tool uses it."""
+
+from collections.abc import Iterator, Sequence
+
+from hpnet.client import Client, ServerError
+from hpnet_service.review.documents import Claim, ClassList
+from hpnet_service.review.tools.documents import (
+    AT_ONCE,
+    Claims,
+    Report,
+    Reports,
+    Standing,
+    Standings,
+)
+
+
+class Queue(Client):
+    def check_token(self) -> None:
+        try:
+            self._send("GET", "/review/queue")
+        except ServerError as error:
+            if error.status not in (401, 403):
+                raise
+            advice = "Set HPNET_TOKEN to what `hpnet reviewers add label-studio` prints."
+            raise ServerError(f"{self.url} refused the token. {advice}", error.status) from None
+
+    def claim(self, count: int) -> list[Claim]:
+        body = self._send("POST", "/review/claims", params={"count": min(count, AT_ONCE)})
+        return Claims.model_validate_json(body).claims
+
+    def report(self, reports: Sequence[Report]) -> Iterator[Standing]:
+        for start in range(0, len(reports), AT_ONCE):
+            some = Reports(reports=list(reports[start : start + AT_ONCE]))
+            body = self._send("POST", "/review/reports", json=some.model_dump())
+            yield from Standings.model_validate_json(body).standings
+
+    def classes(self, class_list: str) -> list[str]:
+        body = self._send("GET", f"/review/classes/{class_list}")
+        return ClassList.model_validate_json(body).classes
+
+    def preview(self, claim: Claim, size: int) -> bytes:
+        return self._send("GET", f"/review/{claim.id}/preview", params={"size": size})
+
+    def release(self, claim: Claim) -> None:
+        self._send("POST", f"/review/{claim.id}/release", json={"lease": claim.lease})
