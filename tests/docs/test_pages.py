@@ -70,7 +70,7 @@ def test_every_command_in_the_docs_has_the_options_that_it_is_given():
 
 def test_the_command_lines_tables_have_every_command_and_option():
     usages = [usage for row in table("command-line.md", "Command") for usage in quoted(row[0])]
-    listed = {re.match(r"[a-z ]+", usage)[0].strip(): set() for usage in usages}
+    listed = {re.match(r"[a-z -]+", usage)[0].strip(): set() for usage in usages}
     for flags, names, _ in table("command-line.md", "Option"):
         for name in names.split(", "):
             listed[name].update(quoted(flags))
