@@ -49,7 +49,7 @@ def _by_halves(
     always_review = np.isin(manifest.classes, manifest.always_review)
     found = iter(embed([b for b in trained.backbones if b], originals(samples), run, "Calibrating"))
     features = [next(found) if backbone else {} for backbone in trained.backbones]
-    heads = [Graph(head.SerializeToString()) for head in trained.heads]
+    heads = [Graph(head.SerializeToString()) for head in trained.heads()]
 
     def some(precision: Precision, rows: list[int]) -> Records:
         own, *others = (

@@ -1,6 +1,6 @@
 """What a recipe hands over, and how that becomes a manifest and its ONNX files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
@@ -25,7 +25,8 @@ class Trained:
     aliases: dict[str, str] = field(default_factory=dict)
     backbones: Sequence[Backbone | None]
     """The HP-Net's, then the routes' from cheapest to costliest. None reads only the context."""
-    heads: Sequence[ModelProto]
+    heads: Callable[[], Sequence[ModelProto]]
+    """Exporting takes longer than fitting, and the learner drops most models unserved."""
     validation: Mapping[Precision, Records]
     """Predictions for `held_out`, each made without having trained on that image."""
     held_out: Sequence[Sample]
@@ -60,8 +61,8 @@ def assemble(trained: Trained, planner: Planner) -> tuple[Manifest, dict[str, by
             milliseconds=backbone.time,
         )
 
-    names = ["hpnet", *_route_names(len(trained.heads) - 1)]
-    hpnet, *stages = map(stage, names, trained.backbones, trained.heads)
+    names = ["hpnet", *_route_names(len(trained.backbones) - 1)]
+    hpnet, *stages = map(stage, names, trained.backbones, trained.heads())
     costs = costs_of(trained.backbones[1:])
     planner = replace(planner, classes=trained.classes)
     budget = planner.budget(trained.validation[precisions[0]], costs)

@@ -6,6 +6,7 @@ always right about its own training images. docs/reference/training.md explains 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -26,13 +27,16 @@ AS_FAST = 1.2
 """Chains whose times differ by less than this factor are told apart by their coverage."""
 
 
-def train(dataset: Dataset, planner: Planner, run: Run) -> Trained:
+def train(
+    dataset: Dataset, planner: Planner, run: Run, built: lineup.Lineup | None = None
+) -> Trained:
+    """`built` are the networks, if the caller has them already."""
     config = planner.config
     wrapped = wrap(dataset, config, run) if config.wraps else None
     classes, aliases = (wrapped.classes, wrapped.aliases) if wrapped else (dataset.classes, {})
     check_classes(config.policy.promises, classes)
     planner = replace(planner, classes=classes)
-    chains = lineup.build(dataset, config, run, wrapped).chains()
+    chains = (built or lineup.build(dataset, config, run, wrapped)).chains()
     voting = Voting(dataset, classes, aliases, chains, config, run)
 
     chain = _fastest(chains, voting, planner)
@@ -46,7 +50,7 @@ def train(dataset: Dataset, planner: Planner, run: Run) -> Trained:
         classes=classes,
         aliases=aliases,
         backbones=[chain[0], None, *chain[1:]],
-        heads=Cascade(served).export(voting.voters(chain), served.votes),
+        heads=cache(partial(Cascade(served).export, voting.voters(chain), served.votes)),
         validation=dict(zip(precisions, validation, strict=True)),
         held_out=voting.samples,
     )

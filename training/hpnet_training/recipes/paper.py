@@ -197,15 +197,14 @@ def _export(
 
     while fewer := vetted(backbones, features, records, [1], planner):
         backbones = fewer
+    exported = [
+        export(head, {"features": found["float32"]}, [name])
+        for head, found, name in zip(heads, features, ["hardness", "probabilities"], strict=True)
+    ]
     return Trained(
         classes=dataset.classes,
         backbones=backbones,
-        heads=[
-            export(head, {"features": found["float32"]}, [name])
-            for head, found, name in zip(
-                heads, features, ["hardness", "probabilities"], strict=True
-            )
-        ],
+        heads=lambda: exported,
         validation={precision: records(precision) for precision in precisions_of(backbones)},
         held_out=held,
     )
