@@ -14,7 +14,7 @@ import socket
 import subprocess
 import tempfile
 import threading
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -65,7 +65,7 @@ class Seaweed:
             "s3.localSocket": self._folder / "s3.sock",
             "s3.port.iceberg": 0,
         }
-        self.port = ports["s3.port"]
+        self.port, self.relay = ports["s3.port"], None
         with (self._folder / "log").open("wb") as log:
             command = [program, "server", *(f"-{name}={value}" for name, value in options.items())]
             self._process = subprocess.Popen(command, cwd=self._folder, stderr=log, env={})
@@ -76,6 +76,7 @@ class Seaweed:
             config=Config(retries={"total_max_attempts": 1}, proxies={}),
         )
         eventually(self._takes_objects, 60)
+        self.relay = Relay(self.port)
 
     def new_bucket(self):
         self.client.create_bucket(Bucket=(name := f"test{next(self._names)}"))
@@ -87,6 +88,8 @@ class Seaweed:
             return self.client.put_object(Bucket=self.new_bucket(), Key="first", Body=bytes(4096))
 
     def _close(self):
+        if self.relay:
+            self.relay.close()
         self._process.kill()
         self._process.wait()
         shutil.rmtree(self._folder)
@@ -133,14 +136,17 @@ class Relay:
 class Bucket:
     """Prints as its address. Its methods reach the server even during an outage."""
 
-    def __init__(self, server, relay):
-        self._client, self._relay, self._name = server.client, relay, server.new_bucket()
+    def __init__(self, server):
+        self._client, self._relay, self._name = server.client, server.relay, server.new_bucket()
 
     def __str__(self):
         return f"s3://{self._name}"
 
     def put(self, key, data):
         self._client.put_object(Bucket=self._name, Key=key, Body=data)
+
+    def delete(self, key):
+        self._client.delete_object(Bucket=self._name, Key=key)
 
     def objects(self):
         listed = self._client.list_objects_v2(Bucket=self._name)
@@ -182,6 +188,5 @@ def bucket(monkeypatch, tmp_path):
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    with closing(Relay(shared_seaweed().port)) as relay:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", relay.url)
-        yield Bucket(shared_seaweed(), relay)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", shared_seaweed().relay.url)
+    return Bucket(shared_seaweed())

@@ -21,7 +21,9 @@ def test_the_pins_meet_the_dependencies_with_one_runtime_and_no_torch(image, mac
     platform = {"sys_platform": "linux", "platform_machine": machine}
     unmet = [
         str(wanted)
-        for wanted in map(Requirement, project["dependencies"])
+        for wanted in map(
+            Requirement, project["dependencies"] + project["optional-dependencies"]["s3"]
+        )
         if not wanted.marker or wanted.marker.evaluate(platform)
         if wanted.name not in pins or pins[wanted.name] not in wanted.specifier
     ]

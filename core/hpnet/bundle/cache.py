@@ -1,4 +1,4 @@
-"""Downloaded files, kept under their checksums. No name from a store becomes a path here.
+"""Downloaded files, kept under hashes, so that no name from a store becomes a path.
 
 Processes share the folder without locks: a file appears whole, its reader checks it, and one that
 has gone is downloaded again.
@@ -28,13 +28,15 @@ class Cache:
 
     folder: Path = Path()
     most_bytes: int = 0
+    source: str = ""
+    """The bundle's address. One that lacks a file must not find it among another's downloads."""
 
     @classmethod
-    def from_environment(cls) -> Self:
+    def of(cls, source: str) -> Self:
         mib = os.environ.get("HPNET_BUNDLE_CACHE_MIB", "").strip() or str(_DEFAULT_MIB)
         if not mib.isdecimal():
             raise StoreError(f"HPNET_BUNDLE_CACHE_MIB is a whole number, such as {_DEFAULT_MIB}.")
-        return cls(cache_folder() / "downloads", int(mib) * 2**20)
+        return cls(cache_folder() / "downloads", int(mib) * 2**20, source)
 
     def get(self, checksum: str) -> bytes | None:
         if self.most_bytes:
@@ -63,8 +65,7 @@ class Cache:
                 draft.unlink()
 
     def _file(self, checksum: str) -> Path:
-        """Hashed again, since the checksum is a manifest's word and may be any text."""
-        return self.folder / hashlib.sha256(checksum.encode(errors="replace")).hexdigest()
+        return self.folder / hashlib.sha256(ascii((self.source, checksum)).encode()).hexdigest()
 
     def _trim(self, room: int) -> None:
         """Delete the files that have gone unused for longest, until the rest fit."""

@@ -160,16 +160,16 @@ def subfolders(folder: Location) -> list[str]:
     return sorted(name for name in _storage(folder).folders() if name[:1] not in ("", "."))
 
 
+def has_arrived(path: Location) -> bool:
+    """Whether every file of a bundle is there. Other tools copy them in any order."""
+    storage = _storage(path)
+    try:
+        return storage.has(json.loads(storage.read(MANIFEST))["checksums"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
 def bundle_names(folder: Location) -> list[str]:
-    """The bundles in a folder whose files have all arrived. Other tools copy in any order."""
-
-    def has_arrived(name: str) -> bool:
-        storage = _storage(folder / name)
-        try:
-            return storage.has(json.loads(storage.read(MANIFEST))["checksums"])
-        except (OSError, ValueError, KeyError, TypeError):
-            return False
-
     names = subfolders(folder)
     with ThreadPoolExecutor(_LISTING_THREADS) as pool:
-        return list(compress(names, pool.map(has_arrived, names)))
+        return list(compress(names, pool.map(has_arrived, (folder / name for name in names))))

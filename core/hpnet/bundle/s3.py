@@ -65,7 +65,7 @@ def _cause(error: Exception) -> str:
 
 class S3Storage:
     def __init__(self, address: Address) -> None:
-        self._address, self.cache = address, Cache.from_environment()
+        self._address, self.cache = address, Cache.of(str(address))
         self._prefix = "".join(f"{part}/" for part in address.parts)
 
     def read(self, name: str) -> bytes:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hpnet.bundle.files import Bundle, bundle_names, subfolders
+from hpnet.bundle.files import Bundle, bundle_names, has_arrived, subfolders
 from hpnet.bundle.locations import Location, locate
 from hpnet.errors import BundleError, StoreError
 from hpnet.inference.model import Model
@@ -43,7 +43,10 @@ class Catalogue:
                 "The models folder (HPNET_MODELS_DIR) has no bundle of that name. It holds: "
                 f"{', '.join(self.names()) or 'none'}."
             )
-        return Bundle.open(self._folder / name)
+        bundle = Bundle.open(self._folder / name)
+        if not has_arrived(bundle.path):  # this replica's cache is of no use to the others
+            raise BundleError(f"The bundle {bundle.path} has lost files. Copy it again.")
+        return bundle
 
     def address(self, path: Location) -> str:
         """What another replica needs to find the bundle."""

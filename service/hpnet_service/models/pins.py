@@ -33,7 +33,7 @@ def goal(change: Intent) -> Intent:
 
 
 def promised(change: Intent) -> Intent:
-    return Intent(**change.model_dump(include=set(PROMISES)))
+    return Intent(**change.model_dump(include=set[str](PROMISES)))
 
 
 def started_with(present: Intent, starts: Sequence[Intent]) -> Intent:

@@ -52,7 +52,7 @@ def test_an_upload_that_broke_off_is_not_listed_and_can_be_repeated(bucket):
 
 
 def test_a_copy_whose_manifest_came_first_is_neither_listed_nor_opened(bucket):
-    bucket.upload(FROZEN, "models/whole")
+    Bundle.open(bucket.upload(FROZEN, "models/whole"))  # which caches the same files
     half = bucket.upload(FROZEN, "models/half", without=["costly.onnx"])
     bucket.put("models/notes/manifest.json", b"[]")
     assert bundle_names(locate(f"{bucket}/models")) == ["whole"]
