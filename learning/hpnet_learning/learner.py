@@ -15,6 +15,7 @@ from hpnet.errors import HpnetError, TrainingError
 from hpnet.inference.model import Model
 from hpnet.schemas import PolicyEntry
 from hpnet_learning import backlog, candidate
+from hpnet_learning.erasures import Forgetting
 from hpnet_learning.lease import Lease, Taken
 from hpnet_learning.rounds import Rounds, Train
 from hpnet_service import logs
@@ -39,6 +40,7 @@ class Learner:
     def __init__(self, queue: Queue, train: Train = candidate.train) -> None:
         self._queue, self._catalogue = queue, Catalogue(queue.settings)
         self.lease = Lease(queue.database)
+        self.forgetting = Forgetting(queue.database)
         self._rounds = Rounds(queue, self.lease, train)
         self._history = History(queue.database)
         self._model: Model | None = None
@@ -48,11 +50,15 @@ class Learner:
 
         `eager` makes a round due with any new label, unless an admin has just chosen the model.
         """
+        self.forgetting.catch_up()
         now, done = self.look(), None
         if now.overruled:
             done = self._rounds.note(now, "held")
         elif now.due or (eager and now.has_news):
-            done = self._rounds.run(now, self._served(now.served).bundle.manifest.always_review)
+            try:
+                done = self._rounds.run(now, self._served(now.served).bundle.manifest.always_review)
+            finally:
+                self.forgetting.catch_up()
         while self._answer_backlog(self.look()):
             pass
         return done
@@ -110,6 +116,8 @@ def forever(settings: Settings) -> None:
                 log.warning(_NO_SERVER)
         learner = Learner(Queue(database, settings))
         while True:
+            with suppress(HpnetError):  # one that waits for its turn may have had one before
+                learner.forgetting.catch_up()
             with suppress(Taken, DatabaseAway), learner.lease.held():
                 _work(learner)
             time.sleep(_POLL_SECONDS)

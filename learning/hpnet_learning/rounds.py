@@ -11,7 +11,7 @@ from hpnet.bundle.files import check_free
 from hpnet.inference.model import Model
 from hpnet.inference.runtime import served_on
 from hpnet.policy.intent import Intent
-from hpnet_learning import attempts
+from hpnet_learning import attempts, erasures
 from hpnet_learning.attempts import Attempt
 from hpnet_learning.candidate import Candidate
 from hpnet_learning.lease import Lease
@@ -46,9 +46,12 @@ class Rounds:
         settings, intent, database = self._settings, now.served.intent, self._queue.database
         labels, number = draws.labels(database, now.after, now.afresh), now.tests + 1
         self._lease.renew()
-        cache.forget(draws.erased(database))
         fewest = attempts.fewest_draws(intent, number)
-        if (have := sum(draws.calibrates(image.digest) for image in labels.drawn)) < fewest:
+        have = sum(draws.calibrates(image.digest) for image in labels.drawn)
+        if (owed := erasures.draws_owed(labels.erased, intent)) > max(have, fewest):
+            erasures.draw_afresh(self._queue)
+            return self.note(now, "too_few", missing=fewest)
+        if have < (fewest := fewest + owed):
             return self.note(now, "too_few", missing=fewest - have)
         dataset = split(database, labels, now.classes, None if now.afresh else settings.learn_from)
         if (have := len(dataset.calibration)) < fewest:  # duplicates count once
@@ -74,7 +77,8 @@ class Rounds:
 
         # The confidence is spent before the draws are read, so that no crash can win it back.
         self.note(now, "testing")
-        calibration = candidate.calibrate()
+        erased = draws.labels(database, now.after).erased  # also those since the round began
+        calibration = erasures.as_errors(candidate.calibrate(), erased, attempt.classes)
         if (policy := attempt.test(calibration[precision])) is None:
             return self.note(now, "failed")
         evidence = {p: attempt.evidence(candidate.validation[p], c) for p, c in calibration.items()}

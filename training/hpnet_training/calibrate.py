@@ -17,8 +17,9 @@ from hpnet.errors import BundleError
 from hpnet.inference.model import Model
 from hpnet.inference.runtime import Device, device_for, pick_device
 from hpnet.policy.intent import Intent
+from hpnet.policy.placeholders import ERASED
 from hpnet.policy.promises import check_classes
-from hpnet.policy.records import Evidence, Records
+from hpnet.policy.records import UNLABELLED, Evidence, Records
 from hpnet.policy.routing import check_budget
 from hpnet_training import datasets
 from hpnet_training.bundling.records import labels_of, record_precisions
@@ -58,6 +59,9 @@ def calibrate(
     labels = labels_of(held.samples, manifest.classes, manifest.aliases)
     for note in [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]:
         say(note)
+    erased = np.full(sum(ERASED in Path(each.name).parts for each in held.skipped), UNLABELLED)
+    if len(erased):
+        say(f"Audits whose image was erased: {len(erased):,}. Each counts as an error.")
 
     manifest = _with_only(manifest, [p for p in manifest.precisions if _recordable(old, p, chosen)])
     graphs = {name: old.read(name) for stage in manifest.stages for name in stage.files.values()}
@@ -66,9 +70,10 @@ def calibrate(
     validates = for_validation(held) & (unseen >= ENOUGH_TO_SHARE and not add)
 
     def evidence_of(before: Evidence, new: Records) -> Evidence:
+        calibration = new[~validates].with_erased(erased)
         if add:
-            return replace(before, calibration=Records.join([before.calibration, new]))
-        return Evidence(new[validates] if validates.any() else before.validation, new[~validates])
+            return replace(before, calibration=Records.join([before.calibration, calibration]))
+        return Evidence(new[validates] if validates.any() else before.validation, calibration)
 
     evidence = {p: evidence_of(old.evidence(p), new) for p, new in records.items()}
     before, after = len(old.evidence("float32").calibration), len(evidence["float32"].calibration)

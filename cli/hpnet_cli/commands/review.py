@@ -105,8 +105,8 @@ def _advice(done: "Exported", out: Path) -> Iterator[str]:
         )
     if done.erased:
         yield (
-            f"Audits whose image was erased: {done.erased:,}. If they were hard images, "
-            "calibrating without them understates the error."
+            f"Audits whose image was erased: {done.erased:,}. They may have been the hard ones, so "
+            "each keeps its row and counts as an error."
         )
 
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from hpnet.certificate import Risk
 from hpnet.errors import PolicyError
-from hpnet.policy.records import UNLABELLED, Answered
+from hpnet.policy.records import UNANSWERED, UNLABELLED, Answered
 
 Kind = Literal["target_error", "max_miss", "max_wrong"]
 
@@ -52,6 +52,7 @@ class Promise(NamedTuple):
         index = classes.index(self.label)
         given, truly = answered.answers == index, answered.labels == index
         if self.kind == "max_wrong":
+            given |= (answered.answers == UNANSWERED) & ~truly
             return Risk(self.rate, given & ~truly, given)
         # People skip the hard images, so the misses may be among those that have no label.
         suspects = ~given & (answered.labels == UNLABELLED)

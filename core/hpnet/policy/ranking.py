@@ -17,7 +17,7 @@ from hpnet import certificate
 from hpnet.arrays import Bools, Floats
 from hpnet.certificate import BELOW_ONE, DELTA, Risk
 from hpnet.policy.promises import Promise
-from hpnet.policy.records import Answered
+from hpnet.policy.records import UNANSWERED, Answered
 
 NEVER = -1.0
 """The threshold of an answer that is not given. Even a hardness of 0 is greater."""
@@ -57,6 +57,7 @@ class Ranking:
         if self.weights is None:
             return answered.hardness
         scores = np.nan_to_num(answered.hardness * self.weights[answered.answers], nan=1)
+        scores[answered.answers == UNANSWERED] = 0
         return np.where(answered.hardness < 1, scores, 1)
 
     def risks(self, answered: Answered, delta: float = DELTA) -> list[Risk]:

@@ -11,6 +11,8 @@ from hpnet.certificate import DELTA, Draw, smooth_draws
 
 UNLABELLED = -2
 """The label of an image that may be of any class."""
+UNANSWERED = -1
+"""The answer for an image that was erased before the networks saw it. It may be any wrong one."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,19 @@ class Records:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+    def with_erased(self, labels: Ints) -> Self:
+        """With a row for each erased image, which every policy accepts and gets wrong.
+
+        Whoever erased one may have known that it was hard, so leaving it out could flatter.
+        """
+        blank = {
+            name: np.zeros((len(labels), *column.shape[1:]), column.dtype)
+            for name, column in vars(self).items()
+        }
+        blank["labels"][:] = np.where(labels < 0, UNLABELLED, labels)
+        blank["answers"][:] = blank["own_answers"][:] = UNANSWERED
+        return self.join([self, type(self)(**blank)])
 
     def answered(self, routes: Ints) -> Answered:
         rows = np.arange(len(self))

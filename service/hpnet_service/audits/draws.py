@@ -26,6 +26,7 @@ _LEAST_TO_GAIN = 0.05
 """A few validation images may all be accepted, and a young model needs watching."""
 
 _STORED = sa.exists().where(images.c.digest == items.c.digest)
+_GONE = (~_STORED).label("gone")
 
 
 class Labelled(NamedTuple):
@@ -46,6 +47,8 @@ class Labels:
     """In the order drawn, with a label or without, up to the first that nobody has seen."""
     others: list[Labelled]
     """Rejections, and draws from before the last alarm. They are unlike today's traffic."""
+    erased: list[Labelled]
+    """The draws that would have calibrated, and whose bytes an admin erased."""
 
 
 def learning() -> sa.ColumnElement[bool]:
@@ -85,20 +88,20 @@ def enrol(transaction: Transaction, item: Row) -> None:
 
 
 def labels(database: Database, after: int, afresh: bool = False) -> Labels:
-    """Of the images that are stored. Only people's labels count, and an image's latest.
+    """Of the images that no purge has taken. Only people's labels count, and an image's latest.
 
     `afresh` leaves out the other images that were labelled before the draws began.
     """
     given = (
-        sa.select(items.c.digest, *tables.labels.c["label", "proposed", "at"])
+        sa.select(items.c.digest, *tables.labels.c["label", "proposed", "at"], _GONE)
         .join_from(items, tables.labels, tables.labels.c.revision == items.c.revision)
-        .where(items.c.state == "labelled", _STORED)
+        .where(items.c.state == "labelled", _STORED | items.c.erased)
         .order_by(items.c.revision)
     )
     recent = (
-        sa.select(items.c.digest, audits.c.verdict)
+        sa.select(items.c.digest, audits.c.verdict, _GONE)
         .join_from(audits, items, items.c.id == audits.c.item)
-        .where(audits.c.serial > after, _STORED)
+        .where(audits.c.serial > after, _STORED | items.c.erased)
         .order_by(audits.c.serial)
     )
     with database.read() as connection:
@@ -112,11 +115,11 @@ def labels(database: Database, after: int, afresh: bool = False) -> Labels:
     fair = [latest.get(digest, Labelled(digest, UNKNOWN)) for digest in seen]
     barred = {row.digest for row in drawn}
     barred |= {row.digest for row in rows if afresh and row.at < (start or math.inf)}
-    return Labels(after, fair, [each for each in latest.values() if each.digest not in barred])
-
-
-def erased(database: Database) -> list[str]:
-    """The digests of the labelled images that are gone."""
-    query = sa.select(items.c.digest).where(items.c.state == "labelled", ~_STORED)
-    with database.read() as connection:
-        return list(connection.scalars(query))
+    gone = {row.digest for row in (*drawn, *rows) if row.gone}
+    barred |= gone
+    return Labels(
+        after,
+        drawn=[each for each in fair if each.digest not in gone],
+        others=[each for each in latest.values() if each.digest not in barred],
+        erased=[each for each in fair if each.digest in gone and calibrates(each.digest)],
+    )

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from hpnet.errors import HpnetError
 from hpnet.images.formats.signatures import identify
-from hpnet.policy.placeholders import NO_CLASS, UNKNOWN
+from hpnet.policy.placeholders import ERASED, NO_CLASS, UNKNOWN
 from hpnet.spreadsheet import write_csv
 from hpnet_service.errors import DatabaseAway
 from hpnet_service.review.folders import AUDITS, UNPLACED, folder_names
@@ -44,7 +44,7 @@ _DRAWN = (
         *audits.c["serial", "verdict"],
         audits.c.at.label("drawn_at"),
         *_COPIED,
-        items.c.exported,
+        items.c.erased,
         _STORED.label("stored"),
     )
     .join_from(audits, items, items.c.id == audits.c.item)
@@ -62,7 +62,7 @@ class Exported:
     unknown: int
     """Those of `audits` that have no label."""
     erased: int
-    """Audits that belong in the export, but whose image is gone."""
+    """Audits that belong in the export, but whose image is gone. Each has a row, and no file."""
     held_back: int
     """The first audit that no reviewer has seen, and all that were drawn after it."""
     alarm: bool
@@ -88,9 +88,12 @@ def export(queue: Queue, out: Path) -> Exported:
     parts = {
         "": [row for row in rejections if row.label is not None],
         UNPLACED: [row for row in rejections if row.label is None],
-        AUDITS: list({r.digest: latest.get(r.digest, r) for r in seen if r.stored}.values()),
+        AUDITS: list(
+            {r.digest: latest.get(r.digest, r) for r in seen if r.stored or r.erased}.values()
+        ),
     }
-    if not any(parts.values()):
+    erased = {row.digest for row in seen if row.erased and not row.stored}
+    if sum(map(len, parts.values())) == len(erased):
         raise HpnetError(
             f"Nothing to export: the oldest of {len(drawn) - len(seen):,} audits has yet to be "
             "labelled or skipped, and no rejected image that is still stored has a label."
@@ -127,8 +130,8 @@ def export(queue: Queue, out: Path) -> Exported:
         training=counts[""],
         unplaced=counts[UNPLACED],
         audits=counts[AUDITS],
-        unknown=sum(row.state != "labelled" for row in parts[AUDITS]),
-        erased=len({row.digest for row in seen if not row.stored and not row.exported}),
+        unknown=sum(r.state != "labelled" and r.digest not in erased for r in parts[AUDITS]),
+        erased=len(erased),
         held_back=len(drawn) - len(seen),
         alarm=totals.alarm_since is not None or totals.alarm_after > totals.audits_purged,
         recorded=recorded,
@@ -162,24 +165,28 @@ def _label(row: Row, part: str) -> str:
 def _write(
     queue: Queue, out: Path, part: str, rows: Sequence[Row], drawn_at: Mapping[str, float]
 ) -> int:
-    folder, lines = out / part, []
+    folder, lines, written = out / part, [], 0
     shown = [_label(row, part) or row.proposed or "unnamed" for row in rows]
     names = folder_names(shown)
     for row, name in zip(rows, shown, strict=True):
         with queue.database.read() as connection:
             data = connection.scalar(sa.select(images.c.data).where(images.c.digest == row.digest))
-        if data is None:  # deleted since
+        if data is not None:
+            path = f"{names[name]}/{row.digest[:32]}{identify(data).extension}"
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(data)
+            written += 1
+        elif part == AUDITS:  # `hpnet calibrate` counts the row as an error
+            path = f"{ERASED}/{row.digest[:32]}"
+        else:
             continue
-        label, inside = _label(row, part), names[name]
-        path = f"{inside}/{row.digest[:32]}{identify(data).extension}"
-        (folder / inside).mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(data)
         about = row.proposed or "", row.reference or "", row.who or "", _time(row.at), row.item
         drawn_as = "audit" if part == AUDITS else "rejection"
-        lines.append((path, label, *about, drawn_as, _time(drawn_at.get(row.digest))))
+        lines.append((path, _label(row, part), *about, drawn_as, _time(drawn_at.get(row.digest))))
     if lines:
+        folder.mkdir(exist_ok=True)
         write_csv(folder / TABLE, _COLUMNS, lines)
-    return len(lines)
+    return written
 
 
 def _time(at: float | None) -> str:

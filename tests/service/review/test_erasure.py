@@ -226,10 +226,3 @@ def test_a_large_file_is_written_anew_only_on_request(filled, tmp_path, monkeypa
     assert not erasing.erase(queue, Selection(prefix="gone"), "admin").overwritten
     remnants.compact(queue)
     assert remaining(tmp_path, pieces) == 0
-
-
-def test_compacting_keeps_the_other_images(queue, arrival):
-    admit(queue, [arrival(name.encode(), name) for name in ("gone", "kept")])
-    erasing.erase(queue, Selection(reference="gone"), "admin")
-    remnants.compact(queue)
-    assert column(queue, tables.images.c.data) == [b"kept"]

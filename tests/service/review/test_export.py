@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import shlex
 
 import numpy as np
@@ -224,13 +225,31 @@ def test_a_purged_rejection_that_is_drawn_later_is_exported_as_an_audit(start, r
     assert audits_in(tmp_path / "second") == {0: "dog"}
 
 
-def test_an_erased_audit_stays_erased_and_the_export_says_so(start, run, tmp_path):
+def test_an_erased_audit_stays_erased_and_calibrates_as_an_error(start, run, tmp_path, bundle):
     server = start(audit_rate=1)
     audit(server, 0, 1)
     server.admin.delete(f"/admin/review/{Reviewer(server).claim()['id']}/image")
     Reviewer(server).label_all("cat")
     assert "was erased: 1." in run("review", "export", "--out", tmp_path / "out")
-    assert audits_in(tmp_path / "out") == {1: "cat"}
+    assert [file.read_bytes() for file in tmp_path.glob("out/**/*.png")] == [noise(1)]
+    run("calibrate", bundle, tmp_path / "out/audits", "--add", "--out", tmp_path / "new")
+    old, new = (Bundle.open(p).evidence("float32").calibration for p in (bundle, tmp_path / "new"))
+    assert len(new) == len(old) + 2
+    assert (new.labels[-1], new.hardness[-1].max()) == (UNLABELLED, 0)
+
+
+def test_the_commands_find_and_erase_by_reference(start, run):
+    server = start(threshold=0)
+    ids = [server.classify(noise(n), reference=text)["id"] for n, text in enumerate(["a_", "ab"])]
+    assert [
+        json.loads(line)["id"] for line in run("review", "find", "--prefix", "a").splitlines()
+    ] == ids
+    with pytest.raises(HpnetError, match="at least one character"):
+        run("review", "erase", "--prefix", "")
+    assert "Would erase:\n  References: 2" in run("review", "erase", "--prefix", "a", "--dry-run")
+    assert "Erased:\n  References: 1" in run("review", "erase", "a_")
+    run("review", "compact")
+    assert [result(server, {"id": each})["reference"] for each in ids] == [None, "ab"]
 
 
 def test_audits_are_added_to_calibration_until_an_alarm_and_then_replace_it(start, run, tmp_path):

@@ -44,6 +44,13 @@ class Sample:
     digest: int
     """Eight bytes of the SHA-256 of the file, or of the pixels if the image is icon-sized."""
     origin: Origin = field(repr=False, compare=False)
+    file_digest: int = field(default=0, compare=False)
+    """That of an icon-sized image's file, if it has one."""
+
+    @property
+    def key(self) -> str:
+        """Its name in the cache. An erasure knows only the SHA-256 of the file."""
+        return f"{self.file_digest or self.digest:016x}"
 
     def read(self) -> bytes:
         """The encoded image."""

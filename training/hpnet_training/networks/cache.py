@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from hpnet.folders import cache_folder as folder
 
 MOST_BYTES = 5 * 2**30
 _CREATE = "CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, row BLOB)"
+_KEYED_BY_FILE = 1
+"""A table without this version knows icon-sized images by their pixels, as no erasure does."""
 
 
 def key_of(*parts: object) -> str:
@@ -54,13 +56,24 @@ def prune() -> None:
                 file.unlink()
 
 
-def forget(digests: Sequence[str]) -> None:
+def forget(digests: Iterable[str]) -> None:
     """Delete the features of the files that have these SHA-256 digests, and of their variations."""
-    for file in folder().glob(f"{'?' * 32}.features") if digests else ():
-        with closing(sqlite3.connect(file, timeout=60)) as table, suppress(sqlite3.Error), table:
-            rows = [(digest[:16], f"{digest[:16]}-varied") for digest in digests]
-            table.execute("PRAGMA secure_delete = ON")  # or the rows stay in the file's free pages
-            table.executemany("DELETE FROM features WHERE image IN (?, ?)", rows)
+    keys = {digest[:16] for digest in digests}
+    for file in folder().glob(f"{'?' * 32}.features") if keys else ():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(file, timeout=60)) as table:
+            if table.execute("PRAGMA user_version").fetchall() == [(_KEYED_BY_FILE,)]:
+                _delete(table, keys)
+                continue
+        with _writing():  # the rows can't be picked out, so all are computed again
+            file.unlink(missing_ok=True)
+
+
+def _delete(table: sqlite3.Connection, keys: set[str]) -> None:
+    if rows := [row for row in table.execute("SELECT image FROM features") if row[0][:16] in keys]:
+        table.execute("PRAGMA secure_delete = ON")
+        with table:
+            table.executemany("DELETE FROM features WHERE image = ?", rows)
+        table.execute("VACUUM")  # a row that has moved between pages leaves copies
 
 
 def graph(key: str, make: Callable[[], onnx.ModelProto]) -> onnx.ModelProto:
@@ -106,6 +119,8 @@ class FeatureTable:
         file = _file(self._name)
         try:
             with _writing(), closing(sqlite3.connect(file, timeout=60)) as table, table:
+                if not table.execute("SELECT name FROM sqlite_master").fetchall():
+                    table.execute(f"PRAGMA user_version = {_KEYED_BY_FILE}")
                 table.execute(_CREATE)
                 work(table)
         except sqlite3.DatabaseError:

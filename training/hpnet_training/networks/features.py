@@ -27,7 +27,7 @@ class Picture(NamedTuple):
 
 
 def originals(samples: Sequence[Sample]) -> list[Picture]:
-    return [Picture(f"{sample.digest:016x}", sample.read) for sample in samples]
+    return [Picture(sample.key, sample.read) for sample in samples]
 
 
 class _Job:

@@ -124,4 +124,4 @@ def _variation(sample: Sample, wanted: Preprocess) -> Picture:
     def read() -> bytes:
         return vary_photo(sample.read(), [wanted], np.random.default_rng(sample.digest))
 
-    return Picture(f"{sample.digest:016x}-varied", read)
+    return Picture(f"{sample.key}-varied", read)

@@ -63,6 +63,7 @@ class _Facts(NamedTuple):
     grey: bool
     fingerprint: bytes = b""
     range: Levels = (math.nan, math.nan)
+    file_digest: int = 0
 
 
 _FACTS = np.dtype(
@@ -73,6 +74,7 @@ _FACTS = np.dtype(
         ("grey", np.bool_),
         ("fingerprint", f"V{FINGERPRINT_BYTES}"),
         ("range", np.float64, 2),
+        ("file_digest", np.uint64),
     ]
 )
 
@@ -98,8 +100,8 @@ def scan(listing: Listing) -> Scan:
         fingerprints=facts["fingerprint"].copy().view(np.uint8).reshape(-1, FINGERPRINT_BYTES),
         groups=np.zeros(len(kept), np.uint64),
     )
-    digests = zip(kept, identity.digests.tolist(), strict=True)
-    samples = [Sample(entry.name, entry.label, number, entry.origin) for entry, number in digests]
+    digests = zip(kept, identity.digests.tolist(), facts["file_digest"].tolist(), strict=True)
+    samples = [Sample(e.name, e.label, number, e.origin, file) for e, number, file in digests]
     return Scan(samples, kept, identity, facts["age"], facts["size"], facts["grey"], facts["range"])
 
 
@@ -131,7 +133,7 @@ def _image_facts(data: bytes, age: int) -> _Facts:
     size, used = (header.width, header.height), range_of(data) if header.deep else None
     if max(size) <= ICON:
         pixels = np.asarray(images.picture(data, THUMBNAIL))
-        facts = _icon_facts(pixels, age)
+        facts = _icon_facts(pixels, age)._replace(file_digest=digest(data))
         if used and len(np.unique(pixels)) < _ENOUGH_GREYS:  # 8 bits have lost what sets it apart
             facts = facts._replace(digest=digest(data))
     else:
