@@ -173,7 +173,7 @@ def erase(
 
 @review.command()
 def compact(data_dir: DataDir = None) -> None:
-    """Write the database anew, without remnants of what was erased. The queue waits meanwhile."""
+    """Write the database anew, without remnants of erasures. Nothing is queued meanwhile."""
     from hpnet_service.storage.remnants import compact
 
     with _queue(data_dir) as queue:

@@ -11,6 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 import toy
+from hpnet_service.storage.tables import items
 from reviewing import Reviewer, feed, result, status, stored
 from serving import eventually
 
@@ -64,6 +65,9 @@ def test_the_migrations_keep_every_value(then, tmp_path, database):
         queue.database.migrate()
         assert all(before.values())
         assert rows() == before
+        with queue.database.read() as connection:
+            erased = set(connection.scalars(sa.select(items.c.reference).where(items.c.erased)))
+    assert erased == {"deleted", "audit erased"} & {each["reference"] for each in then["results"]}
 
 
 def test_it_is_served_as_before_and_work_goes_on(then, start, other_resolver):
