@@ -154,6 +154,20 @@ tests:
             exp_annotations: {summary: Rejected images are not reaching the review queue (full).}
       - {alertname: HpnetImagesNotQueued, eval_time: 30m}
 
+  - name: one line that the decision log drops
+    interval: 1m
+    input_series:
+      - {series: 'hpnet_decision_log_dropped_total{cause="stalled"}', values: 0x30}
+      - {series: 'hpnet_decision_log_dropped_total{cause="write_failed"}', values: 0x10 1x20}
+    alert_rule_test:
+      - {alertname: HpnetDecisionLogDropping, eval_time: 10m}
+      - alertname: HpnetDecisionLogDropping
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {cause: write_failed, severity: warning}
+            exp_annotations: {summary: Answers are missing from the decision log (write_failed).}
+      - {alertname: HpnetDecisionLogDropping, eval_time: 30m}
+
   - name: an image that has waited a day, however many replicas report it
     interval: 1m
     input_series:

@@ -104,6 +104,12 @@ groups:
         annotations:
           summary: A replica can't reach the database.
 
+      - alert: HpnetDecisionLogDropping
+        expr: sum by (namespace, cause) (increase(hpnet_decision_log_dropped_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Answers are missing from the decision log ({{ $labels.cause }}).
+
   - name: hpnet-review
     rules:
       - alert: HpnetImagesNotQueued

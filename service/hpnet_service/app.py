@@ -15,7 +15,7 @@ from hpnet_service.errors import StartError
 from hpnet_service.http import openapi
 from hpnet_service.http.auth import Access
 from hpnet_service.http.kserve import HEADER_LENGTH
-from hpnet_service.http.middleware import RequestMiddleware, refuse
+from hpnet_service.http.middleware import RequestMiddleware, refuse, telemetry
 from hpnet_service.http.prefix import PrefixMiddleware
 from hpnet_service.http.routes import admin, classify, page, probes, queue, results, review, v2
 from hpnet_service.instance import Instance
@@ -28,6 +28,8 @@ _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg
 def create_app(instance: Instance) -> FastAPI:
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
+    origins, prefix = instance.settings.cors_origins, instance.settings.root_path
+    provider = instance.tracing.provider
     app = FastAPIOffline(
         title="hpnet",
         summary="An image classifier that knows when to say no, at a certified error rate.",
@@ -35,13 +37,15 @@ def create_app(instance: Instance) -> FastAPI:
         lifespan=lambda _: instance.running(),
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
+        telemetry=telemetry(provider, prefix),
     )
     for routes in (classify, v2, results, review, admin, queue, probes, page):
         app.include_router(routes.router)
     for kind in (HpnetError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, refuse)
-    origins, prefix = instance.settings.cors_origins, instance.settings.root_path
-    app.add_middleware(RequestMiddleware, metrics=instance.metrics, origins=origins)
+    app.add_middleware(
+        RequestMiddleware, metrics=instance.metrics, origins=origins, traced=provider is not None
+    )
     if origins:
         app.add_middleware(
             CORSMiddleware,

@@ -1,7 +1,7 @@
 """The parts of one serving process, from its start to its end."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
 
 from hpnet.errors import BundleError
 from hpnet_service.classify.bodies import Bodies
@@ -19,6 +19,8 @@ from hpnet_service.models.workers import Workers
 from hpnet_service.review.chores import Review
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
+from hpnet_service.telemetry.decisions import DecisionLog
+from hpnet_service.telemetry.tracing import Tracing
 
 _POLL_SECONDS = 0.5
 
@@ -41,19 +43,29 @@ class Instance:
         self.replica = Replica(active, History(self.database), catalogue, workers)
         self.review = Review(self.database, settings, self.metrics, self.replica)
         self.bodies = Bodies(settings.max_upload_mib * 2**20, shared.uploads, workers.index)
-        self.scheduler = Scheduler(capacity, self.metrics)
+        self.tracing, path = Tracing(), settings.decision_log
+        self._decisions = DecisionLog(path, self.metrics) if path else None
+        self.scheduler = Scheduler(capacity, self.metrics, self.tracing.provider is not None)
         # One thread more than cores, for a small image to find while large ones take the rest.
         total, threads = settings.max_decode_mib * 2**20, capacity.threads + 1
         self.budget = Budget(total, threads, shared.decoding, workers.index)
         self.previews = Previews(self.review.queue, self.budget)
-        self.pipeline = Pipeline(self.scheduler, self.budget, self.review, self.metrics)
+        self.pipeline = Pipeline(
+            self.scheduler, self.budget, self.review, self.metrics, self.tracing, self._decisions
+        )
         self.draining = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self.replica.catch_up()
         self.scheduler.start()
-        with closing(self.database), self.review.running() as chores:
+        decisions = self._decisions.running() if self._decisions else nullcontext()
+        with (
+            closing(self.tracing),
+            closing(self.database),
+            self.review.running() as chores,
+            decisions,
+        ):
             chores.repeat(self.replica.follow, _POLL_SECONDS)
             chores.repeat(self.publish, _POLL_SECONDS)
             self._workers.report(self.replica.active.version)

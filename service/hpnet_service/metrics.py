@@ -1,7 +1,7 @@
 """What Prometheus sees. docs/reference/monitoring.md lists every metric."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
@@ -48,6 +48,7 @@ class Metrics:
         self._cost = counter("route_cost", "Cost spent, in runs of the costliest route.", "route")
         self.batch_size = histogram("batch_size", "Images in a run of the HP-Net.", _BATCHES)
         self.shed = counter("shed_requests", "Requests refused or dropped.", "cause")
+        self.decision_log_dropped = counter("decision_log_dropped", "Lines not written.", "cause")
 
         self.queue_depth = gauge("queue_depth", "Images waiting or being worked on.", "livesum")
         self.upload_bytes = gauge("upload_bytes", "Request bodies held in memory.", "livesum")
@@ -77,6 +78,8 @@ class Metrics:
         self.unreadable = self._images.labels("error", "unreadable")
         for cause in ("images", "work", "bytes", "client_gone", "slow_client"):
             self.shed.labels(cause)
+        for cause in ("stalled", "write_failed"):
+            self.decision_log_dropped.labels(cause)
 
     def counter(self, name: str, text: str, *labels: str) -> Counter:
         return Counter(f"hpnet_{name}", text, labels, registry=self._registry)
@@ -104,8 +107,8 @@ class Metrics:
     def observer(self, manifest: Manifest) -> Observer:
         """Counts each route that runs, since an image may be handed on from one to another."""
 
-        def observe(name: str, images: int, seconds: float) -> None:
-            self.stage(name, images, seconds)
+        def observe(name: str, rows: Sequence[int], seconds: float) -> None:
+            self.stage(name, images := len(rows), seconds)
             for route in manifest.routes:
                 if route.name == name:
                     count, cost = self._route(name)

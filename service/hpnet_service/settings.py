@@ -106,6 +106,8 @@ class Settings(BaseSettings):
     webhook_secret: SecretStr | None = Field(None, validate_default=True)
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    decision_log: Path | None = None
+    """A file that gets a line for every image, or `-` for standard output."""
 
     @field_validator("port", mode="before")
     @classmethod

@@ -24,8 +24,8 @@ _MOST_THREADS = 4
 
 Views = tuple[Pixels, ...] | Decoded
 """One image, as each network wants it."""
-Observer = Callable[[str, int, float], None]
-"""Is told each stage's name, how many images it ran on, and its seconds."""
+Observer = Callable[[str, Sequence[int], float], None]
+"""Is told each stage's name, which of the images it ran on, and its seconds."""
 
 
 class Networks:
@@ -97,8 +97,7 @@ class Networks:
                 reasons = ["unfamiliar" if each else "hard" for each in unfamiliar[rows]]
             else:
                 context = seen["context"][rows] if "context" in seen else None
-                routed = [images[row] for row in rows.tolist()]
-                said = self._run(1 + route, routed, context, observe, alone)
+                said = self._run(1 + route, images, context, observe, alone, rows.tolist())
                 if "shortfall" in said:  # an image that is handed on is decided again there
                     onward = finite(said["shortfall"])
                     routes[rows] = routing.hand_on(route, onward, self._costs, policy.price)
@@ -129,15 +128,20 @@ class Networks:
         context: Floats | None,
         observe: Observer | None,
         alone: bool = False,
+        rows: Sequence[int] = (),
     ) -> Mapping[str, NDArray[Any]]:
+        """Run a stage on those `rows` of the images, or on all."""
         start = time.perf_counter()
+        if rows:
+            images = [images[row] for row in rows]
         feed: dict[str, NDArray[Any]] = {} if context is None else {"context": context}
         if (view := self._view[stage]) is not None:
             lone = len(images) == 1
             feed["image"] = images[0][view][None] if lone else np.stack([v[view] for v in images])
         results = (self._wide if alone else self._graphs)[stage](feed)
         if observe:
-            observe(self.manifest.stages[stage].name, len(images), time.perf_counter() - start)
+            seconds = time.perf_counter() - start
+            observe(self.manifest.stages[stage].name, rows or range(len(images)), seconds)
         return results
 
     def _top(self, probabilities: Floats) -> list[list[Guess]]:

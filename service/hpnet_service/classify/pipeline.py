@@ -19,6 +19,10 @@ from hpnet_service.errors import ClientGone
 from hpnet_service.metrics import Metrics
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.review.chores import Review
+from hpnet_service.review.intake.admission import Arrival
+from hpnet_service.telemetry.decisions import DecisionLog
+from hpnet_service.telemetry.spans import Trace
+from hpnet_service.telemetry.tracing import Tracing
 
 
 @dataclass(slots=True)
@@ -42,6 +46,8 @@ class Pipeline:
     budget: Budget
     review: Review
     metrics: Metrics
+    tracing: Tracing
+    decisions: DecisionLog | None
 
     async def classify(
         self,
@@ -54,10 +60,11 @@ class Pipeline:
         files = [upload.data for upload in uploads if isinstance(upload.data, bytes)]
         if self.scheduler.is_long(len(files)):  # others would be shed for work that is then refused
             check_pixels(await asyncio.to_thread(_pixels, files))
-        futures = iter(self.scheduler.submit(files, active, gone))
+        trace = self.tracing.current()
+        futures = iter(self.scheduler.submit(files, active, gone, trace))
         results = [await next(futures) if isinstance(u.data, bytes) else u.data for u in uploads]
         if any(isinstance(result, TooCostly) for result in results):
-            await self._decide_large(uploads, results, active, gone)
+            await self._decide_large(uploads, results, active, gone, trace)
         outcomes: list[Answer | ImageError] = []
         arrivals = []
         for upload, result in zip(uploads, results, strict=True):
@@ -78,13 +85,23 @@ class Pipeline:
                 upload.data, answer, result, active, application
             ):
                 arrivals.append(arrival)
-        queued = await self.review.intake.save(arrivals) if arrivals else ()
-        return [
-            each.model_copy(update={"review": "queued"})
-            if isinstance(each, Answer) and each.id in queued
-            else each
-            for each in outcomes
-        ]
+        if arrivals and (queued := await self._store(arrivals, trace)):
+            outcomes = [
+                each.model_copy(update={"review": "queued"})
+                if isinstance(each, Answer) and each.id in queued
+                else each
+                for each in outcomes
+            ]
+        if self.decisions:
+            await self.decisions.record(uploads, outcomes, active, None)
+        return outcomes
+
+    async def _store(self, arrivals: Sequence[Arrival], trace: Trace | None) -> set[str]:
+        start = time.perf_counter()
+        queued = await self.review.intake.save(arrivals)
+        if trace and (rejected := sum(each.answer.status == "rejected" for each in arrivals)):
+            trace.stage("store for review", start, time.perf_counter(), rejected)
+        return queued
 
     async def _decide_large(
         self,
@@ -92,6 +109,7 @@ class Pipeline:
         results: list[Decided],
         active: ActiveModel,
         gone: Callable[[], bool],
+        trace: Trace | None,
     ) -> None:
         """Replace each result that is `TooCostly`."""
         check_pixels(sum(each.cost.pixels for each in results if isinstance(each, TooCostly)))
@@ -105,17 +123,23 @@ class Pipeline:
         self.budget.admit(list(costs.values()))
 
         async def decide(index: int, behind: int) -> None:
-            work = partial(self._decode, uploads[index], active, gone)
+            work = partial(self._decode, uploads[index], active, gone, trace, time.perf_counter())
             views = await self.budget.run(costs[index], work, behind)
-            results[index] = (
-                views if isinstance(views, Exception) else await self.scheduler.infer(views, active)
-            )
+            if isinstance(views, Exception):
+                results[index] = views
+            else:
+                results[index] = await self.scheduler.infer(views, active, trace)
 
         ahead = accumulate((cost.pixels for cost in costs.values()), initial=0)
         await asyncio.gather(*map(decide, costs, ahead))
 
     def _decode(
-        self, upload: Upload, active: ActiveModel, gone: Callable[[], bool]
+        self,
+        upload: Upload,
+        active: ActiveModel,
+        gone: Callable[[], bool],
+        trace: Trace | None,
+        since: float,
     ) -> Views | Exception:
         assert isinstance(upload.data, bytes)
         if gone():
@@ -126,4 +150,8 @@ class Pipeline:
         except ImageError as error:
             return type(error)(*error.args)  # a traceback would keep the pixels alive
         finally:
-            self.metrics.stage("decode", 0, time.perf_counter() - start)
+            end = time.perf_counter()
+            self.metrics.stage("decode", 0, end - start)
+            if trace:
+                trace.stage("queue", since, start, 1)
+                trace.stage("decode", start, end, 1, 1)

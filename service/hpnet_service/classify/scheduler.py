@@ -25,6 +25,8 @@ from hpnet_service.metrics import Metrics
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.workers import Workers
 from hpnet_service.settings import Settings
+from hpnet_service.telemetry import spans
+from hpnet_service.telemetry.spans import Trace
 
 GPU_LANES = 2
 """While one batch is on the GPU, the other's inputs are stacked or its outputs are read."""
@@ -47,6 +49,7 @@ class _Job:
     future: asyncio.Future[Decided]
     since: float
     limit: Cost
+    trace: Trace | None
     views: Views = ()
 
 
@@ -72,7 +75,7 @@ class Capacity:
 class Scheduler:
     """Call it from one event loop."""
 
-    def __init__(self, capacity: Capacity, metrics: Metrics) -> None:
+    def __init__(self, capacity: Capacity, metrics: Metrics, traced: bool = False) -> None:
         self.pending = 0
         """Images submitted and not yet answered."""
         self._capacity, self._metrics = capacity, metrics
@@ -81,6 +84,7 @@ class Scheduler:
         self._decoded: deque[_Job] = deque()
         self._lanes, self._idle, self._stopped = capacity.lanes, 0, False
         self._decode_seconds = self._infer_seconds = 0.0
+        self._traced = traced
         self._threads = [
             threading.Thread(target=self._work, name=f"hpnet-scheduler-{i}", daemon=True)
             for i in range(capacity.threads)
@@ -115,7 +119,11 @@ class Scheduler:
         return count * max(each, self._infer_seconds / self._capacity.lanes)
 
     def submit(
-        self, files: Sequence[bytes], active: ActiveModel, gone: Callable[[], bool]
+        self,
+        files: Sequence[bytes],
+        active: ActiveModel,
+        gone: Callable[[], bool],
+        trace: Trace | None = None,
     ) -> list[asyncio.Future[Decided]]:
         """A future for each file. Its result is a `Decision`, or the error that it met.
 
@@ -124,15 +132,18 @@ class Scheduler:
         self.admit()
         now, create = time.perf_counter(), self._loop.create_future
         limit = Cost(_THREAD_MEMORY, min(_IMAGE_PIXELS, _REQUEST_PIXELS // (len(files) or 1)))
-        jobs = [_Job(data, active, gone, create(), now, limit) for data in files]
+        jobs = [_Job(data, active, gone, create(), now, limit, trace) for data in files]
         self.pending += len(jobs)
         with self._changed:
             self._waiting.extend(jobs)
             self._changed.notify(len(jobs))
         return [job.future for job in jobs]
 
-    def infer(self, views: Views, active: ActiveModel) -> asyncio.Future[Decided]:
-        job = _Job(b"", active, bool, self._loop.create_future(), 0, Cost(0, 0), views)
+    def infer(
+        self, views: Views, active: ActiveModel, trace: Trace | None
+    ) -> asyncio.Future[Decided]:
+        future, now = self._loop.create_future(), time.perf_counter()
+        job = _Job(b"", active, bool, future, now, Cost(0, 0), trace, views)
         self.pending += 1
         with self._changed:
             self._decoded.append(job)
@@ -206,6 +217,8 @@ class Scheduler:
         self._decode_seconds += _MEMORY * (seconds / len(batch) - self._decode_seconds)
         self._metrics.stage("queue", len(batch), start - batch[0].since)
         self._metrics.stage("decode", len(batch), seconds)
+        if self._traced:
+            spans.decoded(batch, start, start + seconds)
         if failed:
             self._loop.call_soon_threadsafe(self._deliver, failed)
         return [job for job in batch if job.views]
@@ -213,6 +226,8 @@ class Scheduler:
     def _infer(self, batch: list[_Job]) -> None:
         start, active = time.perf_counter(), batch[0].active
         observe = self._metrics.observer(active.model.bundle.manifest)
+        if self._traced:
+            observe = spans.observer(batch, active.model.bundle.manifest.hpnet.name, observe)
         results: Sequence[Decided]
         try:
             results = active.model.networks.decide(

@@ -7,8 +7,11 @@ import re
 import secrets
 import time
 from collections.abc import Awaitable, Collection, Mapping
+from functools import cache
 
 from fastapi.exceptions import RequestValidationError
+from fastapi.telemetry import TelemetryConfig
+from opentelemetry import trace
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -27,7 +30,7 @@ _MAX_JSON = 2**20
 _LINES_A_SECOND = 10
 _SHED_PAUSE_SECONDS = 0.1
 """Without it, clients that ignore Retry-After spin so fast that refusing them takes the cores."""
-_QUIET = {"/healthz", "/readyz", "/metrics", "/v2/health/live", "/v2/health/ready"}
+_PROBE = re.compile(r"/(healthz|readyz|metrics|v2/health/live|v2/.*/ready)")
 _SANE_ID = re.compile(rb"[\w.:=+/-]{1,128}")
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 _UNTYPED = ("", "application/x-www-form-urlencoded")
@@ -66,13 +69,41 @@ async def refuse(request: Request, error: Exception) -> Response:
     return Response(body, problem.status, headers, errors.MEDIA_TYPE)
 
 
+@cache
+def _is_probe(route: str) -> bool:
+    return _PROBE.fullmatch(route) is not None
+
+
 def _route(scope: Mapping[str, object]) -> str:
     return getattr(scope.get("route"), "path", "other")
 
 
+def telemetry(provider: trace.TracerProvider | None, prefix: str) -> TelemetryConfig:
+    """FastAPI gives each request its span, and reads `traceparent`. Metrics and logs are ours."""
+    untraced = re.compile(f"({re.escape(prefix)})?{_PROBE.pattern}")
+    return TelemetryConfig(
+        tracer_provider=provider,
+        tracing=provider is not None,
+        exclude=lambda scope: bool(untraced.fullmatch(scope["path"])),
+        operation_spans=False,
+        metrics=False,
+        logs=False,
+        auto_configure=False,
+    )
+
+
+def _join_trace(request_id: str) -> None:
+    span = trace.get_current_span()
+    span.set_attribute("hpnet.request_id", request_id)
+    context = span.get_span_context()
+    logs.trace_id.set(trace.format_trace_id(context.trace_id) if context.is_valid else None)
+
+
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp, metrics: Metrics, origins: Collection[str] = ()) -> None:
-        self._app, self._metrics, self._origins = app, metrics, origins
+    def __init__(
+        self, app: ASGIApp, metrics: Metrics, origins: Collection[str], traced: bool
+    ) -> None:
+        self._app, self._metrics, self._origins, self._traced = app, metrics, origins, traced
         self._prefix, self._serial = secrets.token_hex(6).encode(), itertools.count(1)
         self._second, self._lines = 0, 0
 
@@ -82,6 +113,8 @@ class RequestMiddleware:
             return
         start, status, identity = time.perf_counter(), 0, self._identify(scope)
         logs.request_id.set(identity.decode())
+        if self._traced:
+            _join_trace(identity.decode())
 
         def stamp(message: Message) -> Awaitable[None]:
             nonlocal status
@@ -100,7 +133,7 @@ class RequestMiddleware:
             await (await refuse(Request(scope), error))(scope, receive, stamp)
         path, seconds = _route(scope), time.perf_counter() - start
         self._metrics.request(path, status, seconds)
-        if path not in _QUIET and self._may_log(start):
+        if not _is_probe(path) and self._may_log(start):
             facts = {"handler": path, "status": status, "ms": round(1000 * seconds, 2)}
             log.info("%s %s %d", scope["method"], path, status, extra={"facts": facts})
 

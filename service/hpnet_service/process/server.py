@@ -22,6 +22,7 @@ from hpnet_service.models.startup import start
 from hpnet_service.models.workers import Workers
 from hpnet_service.settings import Settings
 from hpnet_service.storage.token import TOKEN_FILE
+from hpnet_service.telemetry import output
 
 _MILLISECONDS_A_THREAD = 1.0
 """A request holds the GIL for a fraction of this, so each such span of inference feeds a thread."""
@@ -38,6 +39,7 @@ def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT."""
     logs.configure(settings.log_level)
     memory.keep_little()
+    output.check(settings)
     with _listen(settings) as listener, ExitStack() as stack:
         url, first = _url(listener), [start(settings)]
         workers = settings.workers or plan_workers(first[0], usable_cores())
@@ -76,6 +78,7 @@ def running(settings: Settings) -> Iterator[str]:
     """Serve on a thread of this process for the length of the block, and give the URL."""
     from hpnet_service.process.worker import Worker
 
+    output.check(settings)
     with _listen(settings) as listener:
         url, ready = _url(listener), threading.Event()
         worker = Worker(settings, start(settings), Workers(), ready.set)

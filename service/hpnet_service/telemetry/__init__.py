@@ -1,0 +1,1 @@
+"""What an answer leaves behind: its line in the decision log, and its trace."""
