@@ -93,7 +93,7 @@ class Pipeline:
                 for each in outcomes
             ]
         if self.decisions:
-            await self.decisions.record(uploads, outcomes, active, None)
+            await self.decisions.record(uploads, outcomes, active, application)
         return outcomes
 
     async def _store(self, arrivals: Sequence[Arrival], trace: Trace | None) -> set[str]:
