@@ -25,10 +25,13 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from serving import eventually
 
+BUCKET = "tests"
 KEY, READ_ONLY_KEY, SECRET = "key-of-the-tests", "key-that-only-reads", "secret-of-the-tests"
 _PORTS = [
     f"{part}.port{grpc}" for part in ("master", "volume", "filer", "s3") for grpc in ("", ".grpc")
 ]
+_ONE_VOLUME = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
+"""A new server waits 15 seconds before it makes a second."""
 
 
 def _listener():
@@ -65,10 +68,10 @@ class Seaweed:
             "s3.localSocket": self._folder / "s3.sock",
             "s3.port.iceberg": 0,
         }
-        self.port, self.relay = ports["s3.port"], None
+        self._ports, self.port, self.relay = ports.values(), ports["s3.port"], None
         with (self._folder / "log").open("wb") as log:
             command = [program, "server", *(f"-{name}={value}" for name, value in options.items())]
-            self._process = subprocess.Popen(command, cwd=self._folder, stderr=log, env={})
+            self._process = subprocess.Popen(command, cwd=self._folder, stderr=log, env=_ONE_VOLUME)
         atexit.register(self._close)
         self.client = boto3.Session(KEY, SECRET, region_name="us-east-1").client(
             "s3",
@@ -78,14 +81,16 @@ class Seaweed:
         eventually(self._takes_objects, 60)
         self.relay = Relay(self.port)
 
-    def new_bucket(self):
-        self.client.create_bucket(Bucket=(name := f"test{next(self._names)}"))
-        return name
+    def new_prefix(self):
+        """All tests share one bucket, since each would need a volume."""
+        return f"test{next(self._names)}/"
 
     def _takes_objects(self):
         assert self._process.poll() is None, (self._folder / "log").read_text()
         with suppress(BotoCoreError, ClientError):
-            return self.client.put_object(Bucket=self.new_bucket(), Key="first", Body=bytes(4096))
+            if not self.client.list_buckets().get("Buckets"):
+                self.client.create_bucket(Bucket=BUCKET)
+            return self.client.put_object(Bucket=BUCKET, Key="first", Body=bytes(4096))
 
     def _close(self):
         if self.relay:
@@ -93,6 +98,9 @@ class Seaweed:
         self._process.kill()
         self._process.wait()
         shutil.rmtree(self._folder)
+        for port in self._ports:  # no option moves these
+            for file in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                file.unlink()
 
 
 class Relay:
@@ -134,23 +142,23 @@ class Relay:
 
 
 class Bucket:
-    """Prints as its address. Its methods reach the server even during an outage."""
+    """One test's part, which prints as its address. Its methods work during an outage too."""
 
     def __init__(self, server):
-        self._client, self._relay, self._name = server.client, server.relay, server.new_bucket()
+        self._client, self._relay, self._prefix = server.client, server.relay, server.new_prefix()
 
     def __str__(self):
-        return f"s3://{self._name}"
+        return f"s3://{BUCKET}/{self._prefix[:-1]}"
 
     def put(self, key, data):
-        self._client.put_object(Bucket=self._name, Key=key, Body=data)
+        self._client.put_object(Bucket=BUCKET, Key=self._prefix + key, Body=data)
 
     def delete(self, key):
-        self._client.delete_object(Bucket=self._name, Key=key)
+        self._client.delete_object(Bucket=BUCKET, Key=self._prefix + key)
 
     def objects(self):
-        listed = self._client.list_objects_v2(Bucket=self._name)
-        return {each["Key"] for each in listed.get("Contents", [])}
+        listed = self._client.list_objects_v2(Bucket=BUCKET, Prefix=self._prefix)
+        return {each["Key"].removeprefix(self._prefix) for each in listed.get("Contents", [])}
 
     def upload(self, folder, prefix, without=()):
         """As a tool such as `aws s3 sync` does."""

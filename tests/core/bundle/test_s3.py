@@ -134,6 +134,6 @@ def test_an_error_names_the_cause_and_no_secret(bucket, monkeypatch, variable, v
 
 def test_a_missing_bucket_is_told_from_a_missing_bundle(bucket):
     with pytest.raises(StoreError, match="no such bucket"):
-        Bundle.open(f"{bucket}-typo/one")
+        Bundle.open("s3://typo/one")
     with pytest.raises(BundleError, match=f"{bucket}/one is not a bundle"):
         Bundle.open(f"{bucket}/one")
