@@ -56,6 +56,7 @@ def test_each_name_reads_only_its_own_results_of_a_shared_image(server, holder, 
     assert reviewer.get(f"/results/{ids['shop']}").status_code == 404
 
 
+@pytest.mark.parametrize("database", [None])
 def test_a_key_reaches_no_image_and_erases_nothing(server, holder):
     item = holder("lab-key").result(holder("lab-key").predict(HARD, "a").id).item
     shop = Reviewer(server, "old-shop")
@@ -66,6 +67,7 @@ def test_a_key_reaches_no_image_and_erases_nothing(server, holder):
         holder("old-shop").erase("a")
 
 
+@pytest.mark.parametrize("database", [None])
 def test_the_feed_pages_past_other_applications(server, holder):
     shop, lab = holder("old-shop"), holder("lab-key")
     for number, client in enumerate([shop, lab, lab, shop, lab]):
@@ -78,6 +80,7 @@ def test_the_feed_pages_past_other_applications(server, holder):
     assert second.cursor == holder(TOKEN).results().cursor
 
 
+@pytest.mark.parametrize("database", [None])
 def test_batches_audits_and_the_inference_protocol_keep_the_name(start):
     server = start(named_keys=NAMED, audit_rate=1, audit_daily_limit=10**7)
     tensor = {"name": "image", "datatype": "BYTES", "shape": [1]}
@@ -94,6 +97,7 @@ def test_batches_audits_and_the_inference_protocol_keep_the_name(start):
         eventually(lambda: len(lab.find(prefix="r")) == 3)
 
 
+@pytest.mark.parametrize("database", [None])
 def test_named_results_stay_hidden_once_the_server_is_open(holder, start):
     path = f"/results/{holder('lab-key').predict(HARD).id}"
     opened = start()

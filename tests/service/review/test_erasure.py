@@ -159,6 +159,7 @@ def test_images_on_their_way_to_the_database_are_erased_too(queue, arrival):
     assert column(queue, tables.audits.c.verdict) == ["unknown"]
 
 
+@pytest.mark.parametrize("database", [None])
 def test_the_record_of_an_erasure_goes_after_a_while(queue, monkeypatch):
     erasing.erase(queue, Selection(reference="a"), "admin")
     recent.drop_old(queue)
@@ -168,6 +169,7 @@ def test_the_record_of_an_erasure_goes_after_a_while(queue, monkeypatch):
     assert column(queue, tables.erasures.c.kind) == []
 
 
+@pytest.mark.parametrize("database", [None])
 def test_no_erasure_improves_the_audits(start):
     server = start(audit_rate=1, audit_daily_limit=10**7)
     reviewer = Reviewer(server)
