@@ -30,8 +30,6 @@ KEY, READ_ONLY_KEY, SECRET = "key-of-the-tests", "key-that-only-reads", "secret-
 _PORTS = [
     f"{part}.port{grpc}" for part in ("master", "volume", "filer", "s3") for grpc in ("", ".grpc")
 ]
-_ONE_VOLUME = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
-"""A new server waits 15 seconds before it makes a second."""
 
 
 def _listener():
@@ -57,7 +55,7 @@ class Seaweed:
             "dir": self._folder,
             "master.telemetry": "false",
             "master.volumeSizeLimitMB": 64,
-            "master.raftHashicorp": "true",
+            "master.peers": "none",
             "master.electionTimeout": "500ms",
             "master.heartbeatInterval": "100ms",
             "volume.max": 1000,
@@ -71,7 +69,7 @@ class Seaweed:
         self._ports, self.port, self.relay = ports.values(), ports["s3.port"], None
         with (self._folder / "log").open("wb") as log:
             command = [program, "server", *(f"-{name}={value}" for name, value in options.items())]
-            self._process = subprocess.Popen(command, cwd=self._folder, stderr=log, env=_ONE_VOLUME)
+            self._process = subprocess.Popen(command, cwd=self._folder, stderr=log, env={})
         atexit.register(self._close)
         self.client = boto3.Session(KEY, SECRET, region_name="us-east-1").client(
             "s3",
@@ -177,6 +175,13 @@ class Bucket:
 
 
 shared_seaweed = cache(Seaweed)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def early_seaweed(request):
+    """A new server holds writes back for 15 seconds, which pass while other tests run."""
+    if shutil.which("weed") and any("bucket" in t.fixturenames for t in request.session.items):
+        shared_seaweed()
 
 
 @pytest.fixture
