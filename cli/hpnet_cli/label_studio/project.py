@@ -35,7 +35,9 @@ class Project:
 
     @classmethod
     def find_or_create(cls, api: Api, wanted: str) -> Self:
-        if (wanted := wanted.strip()).isdecimal():
+        if not (wanted := wanted.strip()):
+            raise HpnetError("--project is empty. Give a project's title or id.")
+        if wanted.isdecimal():
             return cls(api, int(wanted))
         found: list[int] = []
         for page in count(1):

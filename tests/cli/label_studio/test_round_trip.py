@@ -205,6 +205,11 @@ def test_a_teams_own_project_is_used_once_it_has_every_class(start):
     assert (team.sync(), team.labels()) == ("Tasks: 0 open, 1 labelled.", ["bird"])
 
 
+def test_an_empty_title_makes_no_project(start):
+    with pytest.raises(HpnetError, match="--project is empty"):
+        start().sync("--project", " ")
+
+
 def test_a_personal_access_token_works_and_a_wrong_one_is_named(start):
     team = start()
     team.queue(1)
