@@ -28,7 +28,7 @@ def report_of(task: Record, question: str, name_of: Callable[[int], str]) -> Rep
     annotations = sorted(deciding(task["annotations"]), key=lambda each: each["updated_at"])
     latest = {each["completed_by"]: each for each in annotations}
     if len(latest) < task["overlap"] and not any(each["ground_truth"] for each in annotations):
-        return Report(**claim)
+        return Report(**claim, partial=bool(latest))
     votes = {person: _vote(each, question) for person, each in latest.items()}
     if (label := verdict(votes.values())) in ("", UNKNOWN):
         return Report(**claim, skipped_by=sorted(one_line(name_of(person)) for person in votes))

@@ -32,7 +32,7 @@ def label(name, by):
     [
         ([], 1, {}),
         ([vote(ANA, "cat")], 1, label("cat", ANA)),
-        ([vote(ANA, "cat")], 2, {}),
+        ([vote(ANA, "cat")], 2, {"partial": True}),
         ([vote(ANA, "cat", was_cancelled=True)], 1, {"skipped_by": [ANA]}),
         ([vote(ANA)], 1, {"skipped_by": [ANA]}),
         ([vote(ANA, "cat", "dog")], 1, {"skipped_by": [ANA]}),

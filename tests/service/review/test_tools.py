@@ -60,6 +60,14 @@ def test_a_label_counts_once_and_can_be_corrected_or_taken_back(one):
     assert Reviewer(server).claim() is None
 
 
+def test_asking_for_more_votes_takes_no_label_back(one):
+    server, tool, answer, claim = one()
+    assert tool.report(claim, partial=True) == "held"
+    tool.report(claim, "cat")
+    assert tool.report(claim, partial=True) == "labelled"
+    assert result(server, answer)["label"] == "cat"
+
+
 def test_an_admins_correction_stands(one):
     server, tool, answer, claim = one()
     tool.report(claim, "cat")

@@ -40,6 +40,7 @@ class Report(BaseModel):
     lease: str = Field(pattern=r"^[0-9a-f]{32}$", description="The claim's.")
     given: Given | None = Field(default=None, description="Its label, if it has one.")
     skipped_by: list[Person] = Field(default=[], description="Who gave up on it, if it has none.")
+    partial: bool = Field(default=False, description="More votes are due. Any earlier label stays.")
 
 
 class Reports(BaseModel):

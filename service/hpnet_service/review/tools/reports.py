@@ -85,6 +85,8 @@ class _Changes:
         if not free:
             return "busy"
         if item.state == "labelled":
+            if report.partial:  # a team has raised the number of votes that it asks for
+                return "labelled"
             labels.record(self.transaction, item, "queued", self.tool)
             item = self.transaction.connection.execute(_ITEMS, {"keys": [item.id]}).one()
         self._skips(item, skipped, {f"{self.tool}/{person}" for person in report.skipped_by})
