@@ -1,20 +1,10 @@
-COMPOSE ?= docker compose
 UV ?= uv
 
 .PHONY: check pins prometheus-rule
 
-# Needs hadolint, Compose, kustomize and promtool, but no container engine and no cluster.
-check: export HPNET_ADMIN_TOKEN = unused
-check: export POSTGRES_PASSWORD = unused
-check: export GRAFANA_PASSWORD = unused
+# Needs hadolint and promtool. tests/deploy checks the rest.
 check:
 	hadolint ../Dockerfile
-	$(COMPOSE) --file ../docker-compose.yml config --quiet
-	$(COMPOSE) --file ../docker-compose.yml --profile gpu --profile learn config --quiet
-	kustomize build kubernetes/base >/dev/null
-	kustomize build kubernetes/gpu >/dev/null
-	kustomize build kubernetes/example >/dev/null
-	kustomize build kubernetes/example-gpu >/dev/null
 	promtool check config prometheus/prometheus.yml
 	promtool test rules prometheus/alerts.test.yml
 
