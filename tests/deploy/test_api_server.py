@@ -15,7 +15,11 @@ from serving import eventually
 DEPLOY = Path(__file__).parents[2] / "deploy"
 FOLDER = DEPLOY / "kubernetes"
 INSTALLATIONS = sorted(path.parent.name for path in FOLDER.glob("*/kustomization.yaml"))
-COMPONENTS = sorted(path.name for path in (FOLDER / "components").iterdir())
+COMBINATIONS = [
+    ("base", ["models-volume", "prometheus-operator", "learner"]),
+    ("base", ["models-bucket"]),
+    ("gpu", ["learner", "models-bucket"]),
+]
 PROGRAMS = ["etcd", "kube-apiserver", "kubectl", "openssl"]
 
 
@@ -101,13 +105,20 @@ def test_each_installation_is_accepted(apply, name):
     assert apply("-k", FOLDER / name) is None
 
 
-@pytest.mark.parametrize("base", ["base", "gpu"])
-def test_all_components_are_accepted_together(apply, tmp_path, base):
+@pytest.mark.parametrize(("base", "components"), COMBINATIONS)
+def test_components_are_accepted_together(apply, tmp_path, base, components):
     mine = shutil.copytree(FOLDER, tmp_path / "kubernetes") / "mine"
     mine.mkdir()
-    parts = {"resources": [f"../{base}"], "components": [f"../components/{c}" for c in COMPONENTS]}
+    parts = {"resources": [f"../{base}"], "components": [f"../components/{c}" for c in components]}
     (mine / "kustomization.yaml").write_text(yaml.safe_dump(parts))
     assert apply("-k", mine) is None
+    built = subprocess.check_output(["kubectl", "kustomize", mine], text=True)
+    assert ("claimName" in built) == ("models-volume" in components)
+
+
+def test_every_component_is_in_a_combination():
+    used = {name for _, components in COMBINATIONS for name in components}
+    assert used == {path.name for path in (FOLDER / "components").iterdir()}
 
 
 def test_the_loader_is_accepted(apply):

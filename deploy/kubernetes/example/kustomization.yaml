@@ -8,6 +8,7 @@ components:
   - ../components/models-volume # needs a storage class with ReadWriteMany
   - ../components/prometheus-operator # needs the operator
   # - ../components/learner # learns from the queue; docs/reference/learning.md
+  # - ../components/models-bucket # in place of models-volume
 images:
   - {name: hpnet, newName: example.com/hpnet, newTag: 0.2.0-cpu}
   # - {name: hpnet-learner, newName: example.com/hpnet, newTag: 0.2.0-learner}
