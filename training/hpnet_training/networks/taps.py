@@ -1,4 +1,4 @@
-"""Reading more of a frozen network's forward pass than its last vector."""
+"""Reading more of a network's forward pass than its last vector."""
 
 from typing import Any
 
@@ -31,6 +31,29 @@ class Taps(nn.Module):
             return [pooled, *means, maps[-1].amax(dim=across)]
         # Most convolutional networks pool their last map by its mean themselves.
         return [pooled, *(means[:-1] if pooled.shape[1] == maps[-1].shape[1] else means)]
+
+    def forward(self, image: Tensor) -> Tensor:
+        return torch.cat(self.parts(image), dim=1)
+
+
+class PoolingTaps(nn.Module):
+    """A small network's output, then the mean of each channel after each of its poolings.
+
+    Its last layer tells only the classes apart, and sees one of them in anything. The earlier ones
+    still show that a picture is of another kind.
+    """
+
+    def __init__(self, body: nn.Module) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(body.children())
+
+    def parts(self, image: Tensor) -> list[Tensor]:
+        seen, means = image, []
+        for layer in self.layers:
+            seen = layer(seen)
+            if isinstance(layer, nn.MaxPool2d):
+                means.append(seen.mean(dim=(2, 3)))
+        return [seen, *means]
 
     def forward(self, image: Tensor) -> Tensor:
         return torch.cat(self.parts(image), dim=1)

@@ -16,7 +16,7 @@ from hpnet.errors import TrainingError
 from hpnet.images import Pixels
 from hpnet.images.preprocess import Preprocess
 from hpnet_training.datasets import Dataset
-from hpnet_training.networks.taps import Taps
+from hpnet_training.networks.taps import PoolingTaps, Taps
 
 TINY = 64
 """Up to this many pixels a side, small networks trained from scratch suit the images."""
@@ -49,10 +49,11 @@ class Trunk(nn.Module):
 
     def tap(self) -> None:
         """Give the features of middle layers too, where the network lets them be read."""
-        taps = Taps(self.body)
+        taps = Taps(self.body) if self.pretrained else PoolingTaps(self.body)
+        height, width, channels = self.preprocess.shape
         # Some have no such method, and others refuse its options, each with an error of its own.
         with suppress(Exception), torch.no_grad():
-            parts = taps.parts(torch.zeros(1, 3, self.preprocess.height, self.preprocess.width))
+            parts = taps.parts(torch.zeros(1, channels, height, width))
             self.body, self.parts = taps, tuple(part.shape[1] for part in parts)
 
     @property

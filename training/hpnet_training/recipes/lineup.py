@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 import torch
 from torch import nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, pad
 
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
@@ -84,7 +84,10 @@ def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -
             if images is None or images.wanted != [trunk.preprocess]:
                 labels = labels_of(dataset.train, classes, aliases)
                 images = Images(dataset.train, labels, [trunk.preprocess], run)
-            heads[index] = _train(trunk, len(classes), images, config.epochs, index)
+            heads[index] = head = _train(trunk, len(classes), images, config.epochs, index)
+            if index == 0 and not trunk.pretrained:  # for its test of familiarity
+                trunk.cpu().eval().tap()
+                heads[index] = _widened(head, trunk.width)
         else:
             trunk.tap()
     run.leave_to_first()
@@ -100,6 +103,13 @@ def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -
     hpnets, optional, routes = (list(islice(backbones, len(group))) for group in groups)
     own = [replace(wrapped.backbone, classifier=nn.Identity())] if wrapped else []
     return Lineup(hpnets, optional, routes + own)
+
+
+def _widened(head: nn.Linear, width: int) -> nn.Linear:
+    """The same head, for features that go on beyond those that it has learnt from."""
+    wide = nn.Linear(width, head.out_features).requires_grad_(False)
+    wide.weight[:], wide.bias[:] = pad(head.weight, (0, width - head.in_features)), head.bias
+    return wide
 
 
 def _train(trunk: Trunk, classes: int, images: Images, epochs: int | None, index: int) -> nn.Linear:

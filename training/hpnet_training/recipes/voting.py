@@ -12,6 +12,7 @@ from hpnet.images.preprocess import Preprocess
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
+from hpnet_training.fitting import drawings
 from hpnet_training.fitting.augmentation import vary_photo
 from hpnet_training.heads import familiarity
 from hpnet_training.heads.cascade import HeldOutVotes
@@ -110,14 +111,22 @@ class Voting:
     def _fit_familiarity(self, hpnet: Backbone) -> Familiarity:
         side, real = min(self._dataset.side, 256), self._votes(hpnet, hpnet.served(self._served))
         frames = [
-            Picture(f"empty-{side}-{number}", partial(familiarity.empty_frame, number, side))
+            Picture(f"empty-{side}-{number}", partial(drawings.empty_frame, number, side))
             for number in range(familiarity.EMPTY_FRAMES)
         ]
-        [found] = embed([hpnet], frames, self._run, "Empty frames")
-        empty = torch.from_numpy(np.concatenate(list(found.values())))
-        empty = empty[empty.isfinite().all(dim=1)]  # FP16 is vetted on real images only
+        empty, scenes = self._drawn(hpnet, frames, "Empty frames"), None
+        if is_tiny(self._dataset):
+            count = min(max(len(real.features), familiarity.EMPTY_FRAMES), familiarity.SCENES)
+            drawn = [Picture(f"scene-{n}", partial(drawings.scene, n)) for n in range(count)]
+            scenes = self._drawn(hpnet.only(self._served), drawn, "Drawn scenes")
         given_up = GIVEN_UP_FROM_SCRATCH if hpnet.name in SCRATCH else GIVEN_UP
-        return Familiarity(real.features, real.nearest, empty, given_up)
+        return Familiarity(real.features, real.nearest, empty, given_up, scenes)
+
+    def _drawn(self, backbone: Backbone, pictures: Sequence[Picture], name: str) -> torch.Tensor:
+        """Their features in each precision, one below the other."""
+        [found] = embed([backbone], pictures, self._run, name)
+        features = torch.from_numpy(np.concatenate(list(found.values())))
+        return features[features.isfinite().all(dim=1)]  # FP16 is vetted on real images only
 
 
 def _variation(sample: Sample, wanted: Preprocess) -> Picture:
