@@ -12,13 +12,13 @@ from hpnet.images.preprocess import Preprocess
 from hpnet_training.bundling.records import labels_of
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
-from hpnet_training.fitting import drawings
 from hpnet_training.fitting.augmentation import vary_photo
 from hpnet_training.heads import familiarity
 from hpnet_training.heads.cascade import HeldOutVotes
 from hpnet_training.heads.familiarity import GIVEN_UP, GIVEN_UP_FROM_SCRATCH, Familiarity
 from hpnet_training.heads.folds import CrossVoter, Folds, Votes
 from hpnet_training.heads.voters import Examples, Voter
+from hpnet_training.networks import drawings
 from hpnet_training.networks.backbones import Backbone, spread
 from hpnet_training.networks.features import Picture, embed, originals
 from hpnet_training.networks.trunks import SCRATCH, is_tiny
