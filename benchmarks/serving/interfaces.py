@@ -4,9 +4,11 @@
         --photos DIR --thousand BUNDLE
 
 Commands are timed whole, start-up included. The starter bundle serves the tiny images.
+With `--decision-log`, it measures only what that log costs, which takes about a minute.
 """
 
 import argparse
+import asyncio
 import io
 import shutil
 import subprocess
@@ -19,11 +21,13 @@ from pathlib import Path
 import httpx2
 import numpy as np
 import tritonclient.http as triton
+import uvloop
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from benchmarks.runs import HPNET, print_table
 from benchmarks.serving import servers, traffic
+from benchmarks.serving.load import ClosedLoop, post
 from hpnet import Client, Predictor
 from hpnet.inference.cores import batched
 from hpnet_service.models.catalogue import starter
@@ -149,15 +153,49 @@ def starting():
     print(f"`hpnet --help`: {helping:.2f} s. The starter is ready in {ready:.2f} s.\n")
 
 
+async def in_turns(pair, images, clients, rounds):
+    """Each server's requests a second, and its processor time for an image, in every round."""
+    requests, found = [post(image.data) for image in images], np.zeros((1 + rounds, 2, 2))
+    for turn in range(1 + rounds):
+        for side in (turn % 2, 1 - turn % 2):
+            async with ClosedLoop(pair[side].port, requests, clients * servers.CORES) as load:
+                await asyncio.sleep(0.2)
+                window = await servers.Window.watch(pair[side], load, 1)
+            found[turn, side] = window.rate, 1e6 * window.threads.total() / len(window.good)
+    return found[1:]  # the first round warms up
+
+
+def decision_log(name, bundle, images, clients, rounds):
+    """Two servers take turns, so that the machine's drift falls on both."""
+    with (
+        servers.hpnet(bundle) as plain,
+        servers.hpnet(bundle, HPNET_DECISION_LOG="decisions.jsonl") as logging,
+    ):
+        found = uvloop.run(in_turns((plain, logging), images, clients, rounds))
+        dropped = sum(logging.metric("hpnet_decision_log_dropped_total", "cause").values())
+    row = [name]
+    for without, with_log in found.transpose(2, 1, 0):
+        change = with_log / without - 1
+        error = change.std(ddof=1) / np.sqrt(rounds)
+        row += [f"{without.mean():,.0f}", f"{change.mean():+.1%} ± {error:.1%}"]
+    return [*row, f"{dropped:.0f}"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("tiny-images", "default", "photos", "thousand"):
         parser.add_argument(f"--{name}", type=Path, required=name != "thousand")
     parser.add_argument("--no-training", action="store_true")
+    parser.add_argument("--decision-log", type=int, nargs="?", const=10, metavar="ROUNDS")
     args = parser.parse_args()
     servers.prepare()
     tiny, photos = traffic.labelled(args.tiny_images, 10_000), traffic.labelled(args.photos, 900)
 
+    if args.decision_log:
+        loads = ("Photos", args.default, photos, 8), ("28x28", starter(), tiny, 32)
+        header = ["Images", "Requests/s", "With the log", "CPU µs each", "With the log", "Dropped"]
+        print_table(header, [decision_log(*load, args.decision_log) for load in loads])
+        return
     starting()
     at_two_sizes("28x28", tiny, 1000, lambda *given: interfaces(starter(), *given, ".bmp"))
     at_two_sizes("Photos", photos, 90, lambda *given: interfaces(args.default, *given, ".jpg"))

@@ -145,3 +145,14 @@ def test_two_workers_share_a_file_that_logrotate_moves(tmp_path, bundle, path):
     assert sorted(line["id"] for line in logged) == sorted(answer["id"] for answer in answers)
     assert len({line["request_id"][:12] for line in logged}) == 2
     assert lines(path) and lines(tmp_path / "decisions.jsonl.1")
+
+
+def test_a_line_names_the_application_and_never_its_key(tmp_path, bundle, path):
+    named, unnamed = "the-key-of-the-sorter", "an-unnamed-key"
+    keys = {"named_keys": f"sorter={named}", "api_keys": unnamed}
+    with serve(tmp_path, bundle=bundle, decision_log=path, **keys) as server:
+        for key in (named, unnamed, "a-wrong-key"):
+            server.http.headers["authorization"] = f"Bearer {key}"
+            server.http.post("/classify", content=toy.image())
+    assert [line["application"] for line in lines(path)] == ["sorter", None]
+    assert "key" not in path.read_text()
