@@ -19,7 +19,7 @@ from hpnet_service.errors import ClientGone
 from hpnet_service.metrics import Metrics
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.review.chores import Review
-from hpnet_service.review.intake.admission import Arrival
+from hpnet_service.review.intake.arrivals import Arrival
 from hpnet_service.telemetry.decisions import DecisionLog
 from hpnet_service.telemetry.spans import Trace
 from hpnet_service.telemetry.tracing import Tracing

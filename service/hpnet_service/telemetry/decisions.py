@@ -4,9 +4,11 @@ import asyncio
 import hashlib
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
@@ -24,6 +26,8 @@ MOST_WAITING = 20_000
 """Lines that a worker holds while the output is stalled: about 10 MB."""
 _FLUSH_SECONDS = 0.2
 _LAST_FLUSH_SECONDS = 5
+_GROUP_REQUESTS, _GROUP_SECONDS = 32, 0.05
+"""Lines are made in groups, since a lone one finds the processor's caches cold."""
 _QUICK_BYTES = 512 * 1024
 """More are hashed on a thread, so that the loop goes on answering."""
 
@@ -35,16 +39,54 @@ class Sent(Protocol):
     reference: str | None
 
 
-def _digests(uploads: Sequence[Sent]) -> list[str | None]:
-    return [
-        hashlib.sha256(each.data).hexdigest() if isinstance(each.data, bytes) else None
-        for each in uploads
-    ]
+@dataclass(slots=True)
+class _Request:
+    uploads: Sequence[Sent]
+    outcomes: Sequence[Answer | ImageError]
+    active: ActiveModel
+    application: str | None
+    time: float
+    request_id: str | None
+    trace_id: str | None
+
+
+def _line(request: _Request, upload: Sent, outcome: Answer | ImageError) -> bytes:
+    if isinstance(outcome, ImageError):
+        answer, error = None, errors.describe(outcome).detail
+    else:
+        answer, error = outcome, None
+    data = upload.data
+    fields = {
+        "time": datetime.fromtimestamp(request.time, UTC),
+        "id": answer and answer.id,
+        "reference": upload.reference,
+        "digest": hashlib.sha256(data).hexdigest() if isinstance(data, bytes) else None,
+        "status": answer.status if answer else "error",
+        "label": answer and answer.label,
+        "confidence": answer and answer.confidence,
+        "hardness": answer and answer.hardness,
+        "threshold": answer and answer.threshold,
+        "reason": answer and answer.reason,
+        "route": answer and answer.route,
+        "review": answer and answer.review,
+        "error": error,
+        "model": request.active.model.bundle.id,
+        "policy_version": request.active.version,
+        "application": request.application,
+        "request_id": request.request_id,
+        "trace_id": request.trace_id,
+    }
+    return to_json(fields) + b"\n"
 
 
 class DecisionLog:
+    """Call it from one event loop."""
+
     def __init__(self, path: Path, metrics: Metrics) -> None:
         self._output, self._dropped = Output(path), metrics.decision_log_dropped
+        self._group: list[_Request] = []
+        self._group_bytes = 0
+        self._timer: asyncio.TimerHandle | None = None
         self._lines: deque[bytes] = deque()
         self._unwritten = 0
         """Of the lines that the thread has taken."""
@@ -58,6 +100,7 @@ class DecisionLog:
         try:
             yield
         finally:
+            self._end_group()
             self._stopped.set()
             thread.join(_LAST_FLUSH_SECONDS)
             if left := len(self._lines) + self._unwritten:
@@ -70,41 +113,36 @@ class DecisionLog:
         active: ActiveModel,
         application: str | None,
     ) -> None:
+        ids = logs.request_id.get(), logs.trace_id.get()
+        request = _Request(uploads, outcomes, active, application, time.time(), *ids)
         size = 0
         for upload in uploads:
             size += len(upload.data) if isinstance(upload.data, bytes) else 0
-        quick = size < _QUICK_BYTES
-        digests = _digests(uploads) if quick else await asyncio.to_thread(_digests, uploads)
-        if len(self._lines) + self._unwritten >= MOST_WAITING:
-            self._dropped.labels("stalled").inc(len(uploads))
+        if size >= _QUICK_BYTES:
+            self._end_group()
+            await asyncio.to_thread(self._add, request)
             return
-        now, request_id, trace_id = datetime.now(UTC), logs.request_id.get(), logs.trace_id.get()
-        for upload, outcome, digest in zip(uploads, outcomes, digests, strict=True):
-            if isinstance(outcome, ImageError):
-                answer, error = None, errors.describe(outcome).detail
-            else:
-                answer, error = outcome, None
-            line = {
-                "time": now,
-                "id": answer and answer.id,
-                "reference": upload.reference,
-                "digest": digest,
-                "status": answer.status if answer else "error",
-                "label": answer and answer.label,
-                "confidence": answer and answer.confidence,
-                "hardness": answer and answer.hardness,
-                "threshold": answer and answer.threshold,
-                "reason": answer and answer.reason,
-                "route": answer and answer.route,
-                "review": answer and answer.review,
-                "error": error,
-                "model": active.model.bundle.id,
-                "policy_version": active.version,
-                "application": application,
-                "request_id": request_id,
-                "trace_id": trace_id,
-            }
-            self._lines.append(to_json(line) + b"\n")
+        if not self._group:
+            self._timer = asyncio.get_running_loop().call_later(_GROUP_SECONDS, self._end_group)
+        self._group.append(request)
+        self._group_bytes += size
+        full = len(self._group) >= _GROUP_REQUESTS or self._group_bytes >= _QUICK_BYTES
+        if full or len(uploads) > 1:
+            self._end_group()
+
+    def _end_group(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        group, self._group, self._group_bytes = self._group, [], 0
+        for request in group:
+            self._add(request)
+
+    def _add(self, request: _Request) -> None:
+        if len(self._lines) + self._unwritten >= MOST_WAITING:
+            self._dropped.labels("stalled").inc(len(request.uploads))
+            return
+        for upload, outcome in zip(request.uploads, request.outcomes, strict=True):
+            self._lines.append(_line(request, upload, outcome))
 
     def _work(self) -> None:
         while not self._stopped.wait(_FLUSH_SECONDS):
