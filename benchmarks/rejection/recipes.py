@@ -26,8 +26,8 @@ from hpnet.policy.intent import Intent
 from hpnet.policy.records import Records
 from hpnet.policy.routing import choose, price_for
 from hpnet_training import datasets
+from hpnet_training.bundling.aurc import aurc, max_softmax
 from hpnet_training.bundling.records import labels_of
-from hpnet_training.figures import aurc, max_softmax
 
 TARGETS = (0.01, 0.02, 0.05)
 # The paper trains for 50 to 100 epochs, which is days on a CPU.

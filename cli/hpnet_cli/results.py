@@ -10,8 +10,8 @@ from pathlib import Path
 
 from hpnet.answers import Answer
 from hpnet.errors import HpnetError, ImageError
-from hpnet.folders import folder_names
-from hpnet.spreadsheet import write_csv
+from hpnet.exports.folders import folder_names
+from hpnet.exports.spreadsheet import write_csv
 from hpnet_training.progress import printable
 
 Result = Answer | ImageError

@@ -2,23 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from hpnet import images
 from hpnet.answers import Answer
 from hpnet.bundle.locations import AnyLocation
 from hpnet.errors import ImageError, Uncertifiable
+from hpnet.images import Source
 from hpnet.inference.cores import parallel_map
 from hpnet.inference.model import Model
 from hpnet.inference.networks import Views
 from hpnet.policy.intent import ClassRates, Intent
 from hpnet.policy.resolving import Policy
-
-Source = bytes | str | os.PathLike[str] | Image.Image | NDArray[Any]
 
 _BATCH_BYTES = 16 * 2**20
 

@@ -7,17 +7,20 @@ from functools import cached_property
 from pathlib import Path
 
 from hpnet.bundle.locations import AnyLocation, Location, is_address, locate
-from hpnet.comparison import Comparison
 from hpnet.errors import HpnetError, TrainingError, Uncertifiable, need_extra
+from hpnet.inference.comparison import Comparison
 from hpnet.inference.model import Model
 from hpnet.policy.intent import ClassRates, Intent
 from hpnet.policy.promises import class_name, percent
 from hpnet.policy.resolving import Policy
 from hpnet_training import calibrate as calibrating
-from hpnet_training import compare as comparing
-from hpnet_training import evaluate as evaluating
 from hpnet_training.config import Config
-from hpnet_training.evaluate import Evaluation, Figures, starting_policy, usable_policy
+from hpnet_training.evaluation import compare as comparing
+from hpnet_training.evaluation import evaluate as evaluating
+from hpnet_training.evaluation.evaluate import Evaluation
+from hpnet_training.evaluation.figures import Figures, figures_of
+from hpnet_training.evaluation.policies import starting_policy, usable_policy
+from hpnet_training.evaluation.summaries import summary
 from hpnet_training.progress import say
 from hpnet_training.report import write_report
 
@@ -42,14 +45,14 @@ class Result:
 
     @cached_property
     def figures(self) -> Figures:
-        return self.evaluation.figures()
+        return figures_of(self.evaluation)
 
     def write_report(self, path: AnyPath) -> None:
         mistakes = write_report(self.evaluation, _path(path))
         say(f"Wrote the report {path}.\nWrote its likely label mistakes to {mistakes}.")
 
     def __repr__(self) -> str:
-        return self.evaluation.summary()
+        return summary(self.evaluation)
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -22,9 +21,9 @@ from hpnet.policy.promises import check_classes
 from hpnet.policy.records import UNLABELLED, Evidence, Records
 from hpnet.policy.routing import check_budget
 from hpnet_training import datasets
-from hpnet_training.bundling.records import labels_of, record_precisions
+from hpnet_training.bundling.records import record_precisions
 from hpnet_training.bundling.writing import write_bundle
-from hpnet_training.evaluate import unknown_labels
+from hpnet_training.datasets.unseen import unseen_by
 from hpnet_training.progress import say
 
 ENOUGH_TO_SHARE = 1500
@@ -54,11 +53,7 @@ def calibrate(
     manifest = old.manifest.model_copy(update={"policy": intent, "delta": delta})
     check_classes(intent.promises, manifest.classes)
     check_budget(manifest.policy.allowed_cost, manifest.costs)
-    purpose: Literal["extend", "calibrate"] = "extend" if add else "calibrate"
-    held = datasets.held_out(data, old.provenance, purpose, group_by=group_by, known=manifest.names)
-    labels = labels_of(held.samples, manifest.classes, manifest.aliases)
-    for note in [*held.notes, *unknown_labels(manifest.classes, held.samples, labels)]:
-        say(note)
+    held = unseen_by([old], data, "extend" if add else "calibrate", group_by)
     erased = np.full(sum(ERASED in Path(each.name).parts for each in held.skipped), UNLABELLED)
     if len(erased):
         say(f"Audits whose image was erased: {len(erased):,}. Each counts as an error.")
@@ -66,7 +61,7 @@ def calibrate(
     manifest = _with_only(manifest, [p for p in manifest.precisions if _recordable(old, p, chosen)])
     graphs = {name: old.read(name) for stage in manifest.stages for name in stage.files.values()}
     records = record_precisions(manifest, graphs, held.samples, chosen)
-    unseen = len(labels) - held.calibrated_on
+    unseen = len(held.samples) - held.calibrated_on
     validates = for_validation(held) & (unseen >= ENOUGH_TO_SHARE and not add)
 
     def evidence_of(before: Evidence, new: Records) -> Evidence:

@@ -24,7 +24,8 @@ from hpnet_training.bundling.writing import write_bundle
 from hpnet_training.config import Config
 from hpnet_training.datasets import Dataset, Sample
 from hpnet_training.datasets.notes import some
-from hpnet_training.evaluate import STAND_IN, Evaluation, starting_policy
+from hpnet_training.evaluation.evaluate import Evaluation
+from hpnet_training.evaluation.policies import STAND_IN, starting_policy
 from hpnet_training.networks import cache
 from hpnet_training.progress import say
 from hpnet_training.recipes import default, paper

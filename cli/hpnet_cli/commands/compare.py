@@ -22,7 +22,7 @@ def compare(
 ) -> None:
     """Set two bundles side by side, on labelled images that neither was trained on."""
     from hpnet_training import api
-    from hpnet_training.compare import summary
+    from hpnet_training.evaluation.summaries import side_by_side
 
     found = api.compare(
         old,
@@ -36,4 +36,4 @@ def compare(
         group_by=group_by,
         device=device,
     )
-    print(found.model_dump_json(indent=2) if json else summary(found))
+    print(found.model_dump_json(indent=2) if json else side_by_side(found))

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx2
 
-from hpnet.client import ServerError, is_remote
+from hpnet.client.connection import ServerError, is_remote
 from hpnet.errors import HpnetError
 
 _ADVICE = {

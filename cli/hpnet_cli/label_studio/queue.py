@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from hpnet.client import Client, ServerError
+from hpnet.client.connection import Connection, ServerError
 from hpnet_service.review.documents import Claim, ClassList
 from hpnet_service.review.tools.documents import (
     AT_ONCE,
@@ -14,7 +14,7 @@ from hpnet_service.review.tools.documents import (
 )
 
 
-class Queue(Client):
+class Queue(Connection):
     def check_token(self) -> None:
         try:
             self._send("GET", "/review/queue")

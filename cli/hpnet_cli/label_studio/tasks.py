@@ -7,7 +7,7 @@ from hpnet.policy.placeholders import NO_CLASS, UNKNOWN
 from hpnet.policy.promises import class_name
 from hpnet_cli.label_studio.form import PROPOSED
 from hpnet_service.review.tools.documents import Given, Report, one_line
-from hpnet_training.datasets.lists.label_studio import deciding, verdict
+from hpnet_training.datasets.lists.formats.label_studio import deciding, verdict
 
 MARK = "hpnet"
 """In a task's `meta`, which annotators aren't shown. It holds the claim's id and lease."""

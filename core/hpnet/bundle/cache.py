@@ -15,11 +15,16 @@ from pathlib import Path
 from typing import Self
 
 from hpnet.errors import StoreError
-from hpnet.folders import cache_folder
 
 _DEFAULT_MIB = 2048
 
 log = logging.getLogger(__name__)
+
+
+def cache_folder() -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "hpnet"
+    # `Path.expanduser` raises for a user without a home, as in some containers.
+    return Path(os.path.expanduser(os.environ.get("HPNET_CACHE_DIR") or home))  # noqa: PTH111
 
 
 @dataclass(frozen=True)

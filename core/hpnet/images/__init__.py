@@ -2,7 +2,7 @@
 
 from hpnet.images.decoder import Decoded, Header, Pixels, decode, extremes, inspect, picture
 from hpnet.images.formats.signatures import MAX_BYTES, MAX_PIXELS
-from hpnet.images.sources import read
+from hpnet.images.sources import Source, read
 
 __all__ = [
     "MAX_BYTES",
@@ -10,6 +10,7 @@ __all__ = [
     "Decoded",
     "Header",
     "Pixels",
+    "Source",
     "decode",
     "extremes",
     "inspect",

@@ -15,8 +15,10 @@ from hpnet.images.formats.failures import as_image_errors
 from hpnet.images.formats.jpeg import Jpeg
 from hpnet.images.formats.signatures import FORMATS, MAX_BYTES, check_bytes
 
+Source = bytes | str | os.PathLike[str] | Image.Image | np.ndarray
 
-def read(source: bytes | str | os.PathLike[str] | Image.Image | np.ndarray) -> bytes:
+
+def read(source: Source) -> bytes:
     """The bytes of an image file, from a path, a PIL image or an array.
 
     An array is uint8 (grey, RGB or RGBA) or uint16 (grey).

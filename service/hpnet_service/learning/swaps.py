@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from pydantic import Field
 
-from hpnet.comparison import Comparison, Example, compare
+from hpnet.inference.comparison import Comparison, Example, compare
 from hpnet.policy.intent import Intent
 from hpnet.schemas import ModelInfo
 from hpnet_service.audits import draws

@@ -13,9 +13,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from hpnet.errors import HpnetError
+from hpnet.exports.spreadsheet import write_csv
 from hpnet.images.formats.signatures import identify
 from hpnet.policy.placeholders import ERASED, NO_CLASS, UNKNOWN
-from hpnet.spreadsheet import write_csv
 from hpnet_service.errors import DatabaseAway
 from hpnet_service.review.folders import AUDITS, UNPLACED, folder_names
 from hpnet_service.storage.queue import Queue, Row, read_totals

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hpnet import folders
+from hpnet.exports import folders
 
 AUDITS = "audits"
 UNPLACED = "none-of-these"

@@ -16,7 +16,8 @@ from hpnet.policy.intent import Intent
 from hpnet.policy.records import UNLABELLED
 from hpnet_cli.main import app
 from hpnet_training import datasets
-from hpnet_training.evaluate import evaluate
+from hpnet_training.evaluation.evaluate import evaluate
+from hpnet_training.evaluation.figures import figures_of
 from reviewing import Reviewer, classify_all, result, status
 from serving import eventually, serve
 
@@ -174,7 +175,7 @@ def test_skipped_and_expired_audits_are_exported_as_errors(start, run, tmp_path,
     assert audits_in(out) == {0: "cat", 1: "(none of these)", 2: "(unknown)", 3: "(unknown)"}
 
     model = Model.load(bundle, "cpu")
-    figures = evaluate(model, model.resolve(Intent(threshold=0.99)), out / "audits").figures()
+    figures = figures_of(evaluate(model, model.resolve(Intent(threshold=0.99)), out / "audits"))
     assert (figures.accepted, figures.unknown_labels) == (4, 3)
     assert figures.errors >= 3
     trained = datasets.load(own_data(tmp_path), reviewed=[out / "audits"])

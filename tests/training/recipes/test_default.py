@@ -3,7 +3,7 @@ import pytest
 
 from hpnet import Predictor
 from hpnet.policy.intent import Intent
-from hpnet_training.figures import aurc
+from hpnet_training.bundling.aurc import aurc
 from shapes import figures, hpnet, need_weights, pattern, write_classes
 
 COUNTS = {"a": 500, "b": 500, "c": 500, "rare": 10}

@@ -22,7 +22,7 @@ from hpnet.policy.promises import percent
 from hpnet.policy.records import Records
 from hpnet_training.bundling.records import record_samples
 from hpnet_training.datasets.samples import Files, Sample, Skipped
-from hpnet_training.evaluate import Evaluation, evaluate
+from hpnet_training.evaluation.evaluate import Evaluation, evaluate
 from hpnet_training.report import write_report
 
 HALF = Intent(threshold=0.5)

@@ -15,8 +15,8 @@ from hpnet.policy.promises import Promise
 from hpnet.policy.ranking import Ranking, blame
 from hpnet.policy.records import Answered, Records
 from hpnet.policy.routing import choose, price_for
+from hpnet_training.bundling.aurc import aurc
 from hpnet_training.config import Config
-from hpnet_training.figures import aurc
 
 MOST_LOST = 0.01
 """The coverage that a quicker chain or precision may cost."""

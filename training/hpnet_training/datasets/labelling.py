@@ -10,8 +10,8 @@ from hpnet_training.datasets.files.names import key, split_named
 from hpnet_training.datasets.lists.candidates import Lists, find_lists, is_legend, names_classes
 from hpnet_training.datasets.lists.columns import may_be_labels
 from hpnet_training.datasets.lists.detection import refuse_detection
+from hpnet_training.datasets.lists.formats.rows import NotAList
 from hpnet_training.datasets.lists.locations import Locations
-from hpnet_training.datasets.lists.rows import NotAList
 from hpnet_training.datasets.lists.table import Table, read_table
 from hpnet_training.datasets.notes import some
 from hpnet_training.datasets.samples import Entry, Listing

@@ -11,9 +11,9 @@ from hpnet_training.datasets.files.names import split_named
 from hpnet_training.datasets.files.opening import opening
 from hpnet_training.datasets.labelling import folders_or_lists, joined, labels_csv, names_of
 from hpnet_training.datasets.lists.detection import refuse_detection
-from hpnet_training.datasets.lists.label_studio import is_json_export
+from hpnet_training.datasets.lists.formats.label_studio import is_json_export
+from hpnet_training.datasets.lists.formats.parquet import holds_images
 from hpnet_training.datasets.lists.locations import Locations
-from hpnet_training.datasets.lists.parquet import holds_images
 from hpnet_training.datasets.lists.shards import find_shards, read_shards
 from hpnet_training.datasets.lists.table import read_table
 from hpnet_training.datasets.notes import FORMS, count, some

@@ -1,20 +1,25 @@
 """The part of a data set that a bundle has not been trained on."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from hpnet.bundle.files import Bundle
 from hpnet.bundle.provenance import Provenance, Split
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.contents.scan import select
-from hpnet_training.datasets.notes import about_files, about_repeats, count
+from hpnet_training.datasets.notes import about_files, about_repeats, count, some
 from hpnet_training.datasets.relations.duplicates import touching
 from hpnet_training.datasets.relations.survey import conflicts_in, survey
 from hpnet_training.datasets.samples import Sample, Skipped
 from hpnet_training.datasets.sources import fair_listing
+from hpnet_training.progress import say
+
+Purpose = Literal["calibrate", "extend", "evaluate"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,10 +36,23 @@ class HeldOut:
     """Of `samples`."""
 
 
+def unseen_by(
+    bundles: Sequence[Bundle], path: Path, purpose: Purpose, group_by: str | None
+) -> HeldOut:
+    """What none of the bundles was trained on. Its notes are told to the user."""
+    seen = Provenance.of([bundle.provenance for bundle in bundles])
+    known = [name for bundle in bundles for name in bundle.manifest.names]
+    held = held_out(path, seen, purpose, group_by=group_by, known=known)
+    held.notes.extend(_about_unknown_labels(held.samples, known))
+    for note in held.notes:
+        say(note)
+    return held
+
+
 def held_out(
     path: Path,
     seen: Provenance,
-    purpose: Literal["calibrate", "extend", "evaluate"],
+    purpose: Purpose,
     *,
     group_by: str | None = None,
     known: Collection[str] = (),
@@ -86,3 +104,18 @@ def held_out(
         ],
         provenance=select(found.identity, rows, Split.TEST if evaluating else Split.CALIBRATION),
     )
+
+
+def _about_unknown_labels(samples: Sequence[Sample], known: Sequence[str]) -> Iterator[str]:
+    sizes = Counter(sample.label for sample in samples)
+    unknown = sorted(sizes.keys() - known)
+    if len(unknown) == len(sizes):
+        raise DatasetError(
+            f"None of the data's labels, such as {unknown[0]!r}, is a class of the bundle, such as "
+            f"{known[0]!r}. Labels match by name."
+        )
+    if unknown:
+        yield (
+            f"{sum(sizes[label] for label in unknown):,} images have a label that the bundle "
+            f"lacks, and count as errors if accepted: {some(unknown)}."
+        )

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hpnet_training.figures import aurc
+from hpnet_training.bundling.aurc import aurc
 from hpnet_training.heads.chooser import Chooser
 from hpnet_training.heads.familiarity import Familiarity
 from hpnet_training.heads.judgement import Blend, Judge, answer_of, log_odds

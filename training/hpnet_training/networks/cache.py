@@ -11,8 +11,8 @@ import numpy as np
 import onnx
 
 from hpnet.arrays import Floats
+from hpnet.bundle.cache import cache_folder as folder
 from hpnet.errors import TrainingError
-from hpnet.folders import cache_folder as folder
 
 MOST_BYTES = 5 * 2**30
 _CREATE = "CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, row BLOB)"

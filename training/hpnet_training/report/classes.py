@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpnet_training.figures import by_class
+from hpnet_training.evaluation.figures import by_class
 from hpnet_training.report.outcomes import Outcomes, Share
 
 LARGEST_MATRIX = 20

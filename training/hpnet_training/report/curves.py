@@ -6,8 +6,8 @@ from scipy.special import logit
 from hpnet.arrays import Bools, Floats
 from hpnet.certificate import tally
 from hpnet.policy.promises import percent
-from hpnet_training.evaluate import Evaluation
-from hpnet_training.figures import max_softmax
+from hpnet_training.bundling.aurc import max_softmax
+from hpnet_training.evaluation.evaluate import Evaluation
 from hpnet_training.report.charts import Axis, Chart, Line, Numbers, Rule
 from hpnet_training.report.outcomes import Outcomes
 

@@ -11,7 +11,7 @@ from hpnet.errors import HpnetError
 from hpnet.images import picture
 from hpnet.images.preprocess import Levels
 from hpnet_training.datasets import Sample
-from hpnet_training.evaluate import Evaluation
+from hpnet_training.evaluation.evaluate import Evaluation
 from hpnet_training.report import mistakes
 from hpnet_training.report.outcomes import Outcomes
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from hpnet.arrays import Ints
+from hpnet.exports.spreadsheet import write_csv
 from hpnet.policy.records import Records
-from hpnet.spreadsheet import write_csv
-from hpnet_training.evaluate import Evaluation
+from hpnet_training.evaluation.evaluate import Evaluation
 
 SURE = 0.8
 """The confidence in another class from which a label is in doubt."""

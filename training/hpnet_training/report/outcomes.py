@@ -7,8 +7,7 @@ import numpy as np
 
 from hpnet.arrays import Bools, Floats, Ints
 from hpnet.certificate import DELTA, lower_bound, upper_bound
-from hpnet.policy.resolving import rejects
-from hpnet_training.evaluate import Evaluation
+from hpnet_training.evaluation.evaluate import Evaluation
 
 
 @dataclass(frozen=True)
@@ -50,18 +49,17 @@ class Outcomes:
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> Self:
-        records, routes = evaluation.records, evaluation.routes
-        manifest, policy = evaluation.model.bundle.manifest, evaluation.policy
-        answered = records.answered(routes)
+        records, answered = evaluation.records, evaluation.answered
+        manifest = evaluation.model.bundle.manifest
         return cls(
             classes=manifest.classes,
             labels=records.labels.clip(min=-1),
-            routes=routes,
+            routes=evaluation.routes,
             answers=answered.answers,
             hardness=answered.hardness,
             wrong=answered.wrong,
-            accepted=policy.accepts(answered, manifest.classes),
-            stopped=rejects(records.gate, policy.threshold),
+            accepted=evaluation.accepted,
+            stopped=evaluation.stopped,
             unfamiliar=records.unfamiliar,
             always_review=np.isin(manifest.classes, manifest.always_review)[answered.answers],
         )

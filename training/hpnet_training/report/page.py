@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from hpnet.errors import HpnetError
 from hpnet.policy.promises import percent
-from hpnet_training.evaluate import Evaluation
+from hpnet_training.evaluation.evaluate import Evaluation
+from hpnet_training.evaluation.figures import figures_of
 from hpnet_training.report import classes, curves, gallery, mistakes, routes
 from hpnet_training.report.outcomes import Outcomes, Share
 
@@ -47,7 +48,7 @@ def _page() -> Template:
 
 
 def _render(evaluation: Evaluation, mistakes_file: str) -> str:
-    bundle, figures = evaluation.model.bundle, evaluation.figures()
+    bundle, figures = evaluation.model.bundle, figures_of(evaluation)
     outcomes = Outcomes.of(evaluation)
     return _page().render(
         evaluation=evaluation,

@@ -9,7 +9,7 @@ from hpnet.bundle.manifest import Route
 from hpnet.certificate import BELOW_ONE
 from hpnet.policy.promises import percent
 from hpnet.policy.routing import choose, price_for, visits
-from hpnet_training.evaluate import Evaluation
+from hpnet_training.evaluation.evaluate import Evaluation
 from hpnet_training.report.charts import Axis, Chart, Line
 from hpnet_training.report.curves import risk
 from hpnet_training.report.outcomes import Outcomes, Share

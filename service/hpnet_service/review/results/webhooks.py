@@ -12,7 +12,7 @@ from contextlib import suppress
 import httpx2
 import sqlalchemy as sa
 
-from hpnet.client import is_remote
+from hpnet.client.connection import is_remote
 from hpnet.schemas import Event, Result
 from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.review.results.backlog import ONE

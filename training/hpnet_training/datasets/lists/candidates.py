@@ -10,8 +10,8 @@ from pathlib import Path
 from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.files.names import is_image_name, splits_among
+from hpnet_training.datasets.lists.formats.rows import NotAList
 from hpnet_training.datasets.lists.locations import Locations
-from hpnet_training.datasets.lists.rows import NotAList
 from hpnet_training.datasets.lists.table import Table, read_table
 from hpnet_training.datasets.notes import some
 

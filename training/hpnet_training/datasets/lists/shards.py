@@ -7,7 +7,7 @@ from pathlib import Path
 from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.files.folders import Folder
-from hpnet_training.datasets.lists.parquet import holds_images
+from hpnet_training.datasets.lists.formats.parquet import holds_images
 from hpnet_training.datasets.lists.table import Table, read_shard
 from hpnet_training.datasets.notes import some
 from hpnet_training.datasets.samples import SPLIT_NAMES

@@ -7,10 +7,10 @@ from pathlib import Path
 from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
 from hpnet.policy.promises import class_name
-from hpnet_training.datasets.lists import label_studio, parquet
 from hpnet_training.datasets.lists.columns import Columns, find_columns, flag
+from hpnet_training.datasets.lists.formats import label_studio, parquet
+from hpnet_training.datasets.lists.formats.rows import NotAList, Sheet, read_rows
 from hpnet_training.datasets.lists.locations import Locations
-from hpnet_training.datasets.lists.rows import NotAList, Sheet, read_rows
 from hpnet_training.datasets.notes import some
 from hpnet_training.datasets.samples import (
     SPLIT_NAMES,

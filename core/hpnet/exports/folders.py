@@ -1,23 +1,15 @@
-"""The cache's folder, and names for class folders that stay apart on every file system."""
+"""Names for class folders that stay apart on every file system."""
 
 import hashlib
-import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
-from pathlib import Path
 
 from hpnet.policy.placeholders import PLACEHOLDERS
 
 _PLAIN = re.compile(r"[^\W_]([\w ,+-]{0,48}\w)?")
 _DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")  # on Windows
-
-
-def cache_folder() -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "hpnet"
-    # `Path.expanduser` raises for a user without a home, as in some containers.
-    return Path(os.path.expanduser(os.environ.get("HPNET_CACHE_DIR") or home))  # noqa: PTH111
 
 
 def folder_names(labels: Iterable[str], taken: Collection[str]) -> dict[str, str]:

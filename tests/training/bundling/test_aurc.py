@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hpnet_training.figures import aurc
+from hpnet_training.bundling.aurc import aurc
 
 
 def test_aurc_is_the_mean_error_over_coverages():

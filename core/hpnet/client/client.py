@@ -1,24 +1,20 @@
 """Classifying over HTTP."""
 
-import random
-import time
 from collections.abc import Iterable, Iterator
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from urllib.parse import quote
 
-import httpx2
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from hpnet import errors
 from hpnet.answers import Answer
-from hpnet.errors import HpnetError, ImageError, ImageTooLarge, Uncertifiable
-from hpnet.images import read
+from hpnet.client.batches import Upload, in_batches
+from hpnet.client.connection import Connection, error_of
+from hpnet.errors import HpnetError, ImageError, ImageTooLarge
+from hpnet.images import Source, read
 from hpnet.images.formats.signatures import identify
 from hpnet.inference.cores import parallel_map
 from hpnet.policy.intent import ClassRates, Intent
 from hpnet.schemas import (
-    PROBLEM_TYPE,
     Batch,
     Erased,
     ModelInfo,
@@ -29,63 +25,11 @@ from hpnet.schemas import (
     Results,
 )
 
-if TYPE_CHECKING:
-    from hpnet.predictor import Source
 
-_BATCH_IMAGES = 32
-_BATCH_BYTES = 4 * 2**20
-_LONGEST_PAUSE = 30.0
-_NOT_DONE = {429, 503}
-_MAYBE_DONE = {408, 502, 504}
-
-
-class ServerError(HpnetError):
-    """The server refused a request or could not be reached. `status` says how."""
-
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class _Upload(NamedTuple):
-    data: bytes
-    reference: str | None
-
-
-def is_remote(url: str) -> bool:
-    """A proxy from the environment can't reach this machine's loopback."""
-    return httpx2.URL(url).host not in ("127.0.0.1", "localhost", "::1")
-
-
-class Client:
+class Client(Connection):
     """A server, used like a `Predictor`. It is safe across threads."""
 
-    def __init__(
-        self,
-        url: str = "http://127.0.0.1:8000",
-        token: str | None = None,
-        *,
-        timeout: float = 60,
-        retries: int = 5,
-    ) -> None:
-        """`token` is an application key, or the admin token for the policy and the model."""
-        self.url = url if "://" in url else f"http://{url}"
-        headers = {b"authorization": f"Bearer {token.strip()}".encode()} if token else {}
-        self._http = httpx2.Client(
-            base_url=self.url, headers=headers, timeout=timeout, trust_env=is_remote(self.url)
-        )
-        self._retries = retries
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._http.close()
-
-    def predict(self, image: "Source", reference: str | None = None) -> Answer:
+    def predict(self, image: Source, reference: str | None = None) -> Answer:
         """Classify encoded bytes, a path, a PIL image or a uint8 array. Raises `ImageError`."""
         identify(data := read(image))  # the server would take a stray JSON file for a request
         query = None if reference is None else {"reference": reference}
@@ -94,14 +38,14 @@ class Client:
 
     def predict_many(
         self,
-        images: Iterable["Source"],
+        images: Iterable[Source],
         *,
         references: Iterable[str] | None = None,
         connections: int = 4,
     ) -> Iterator[Answer | ImageError]:
         """Classify in batches, in order. A bad image yields its error and stops nothing."""
         names = repeat(None) if references is None else references
-        batches = _batches(zip(images, names, strict=references is not None))
+        batches = in_batches(zip(images, names, strict=references is not None))
         for results in parallel_map(self._predict_batch, batches, connections):
             yield from results
 
@@ -190,7 +134,7 @@ class Client:
         body = self._send("PUT", "/admin/model", json=swap, params={"dry_run": dry_run})
         return ModelInfo.model_validate_json(body)
 
-    def _predict_batch(self, batch: list[_Upload] | ImageError) -> list[Answer | ImageError]:
+    def _predict_batch(self, batch: list[Upload] | ImageError) -> list[Answer | ImageError]:
         if isinstance(batch, ImageError):
             return [batch]
         try:
@@ -208,29 +152,6 @@ class Client:
         results = Batch.model_validate_json(body).results
         return [r if isinstance(r, Answer) else _image_error(r.error) for r in results]
 
-    def _send(self, method: str, path: str, **request: Any) -> bytes:
-        # An image sent twice is queued once, but a repeated PUT could undo another admin's change.
-        repeatable = method != "PUT"
-        attempt = 0
-        while True:
-            pause = 0.25 * 2**attempt
-            try:
-                response = self._http.request(method, path, **request)
-            except httpx2.TransportError as fault:
-                error: HpnetError = ServerError(f"No answer from {self.url}: {fault}", 503)
-                again = repeatable or isinstance(fault, httpx2.ConnectError | httpx2.ConnectTimeout)
-            else:
-                if response.is_success:
-                    return response.content
-                error, status = _refusal(response), response.status_code
-                again = status in _NOT_DONE or (repeatable and status in _MAYBE_DONE)
-                if (asked := response.headers.get("retry-after", "")).isdecimal():
-                    pause = max(pause, int(asked))
-            if not again or attempt >= self._retries:
-                raise error
-            time.sleep(min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.5))
-            attempt += 1
-
 
 def _selection(reference: str | None, prefix: str | None, owner: str | None) -> dict[str, str]:
     if reference is None and prefix is None:  # a search for nothing would read the feed
@@ -239,44 +160,6 @@ def _selection(reference: str | None, prefix: str | None, owner: str | None) -> 
     return {name: text for name, text in given.items() if text is not None}
 
 
-def _batches(images: Iterable[tuple["Source", str | None]]) -> Iterator[list[_Upload] | ImageError]:
-    batch: list[_Upload] = []
-    for image, reference in images:
-        try:
-            data = read(image)
-        except ImageError as error:
-            if batch:
-                yield batch
-            yield error
-            batch = []
-            continue
-        size = len(data) + sum(len(each.data) for each in batch)
-        if batch and (len(batch) == _BATCH_IMAGES or size > _BATCH_BYTES):
-            yield batch
-            batch = []
-        batch.append(_Upload(data, reference))
-    if batch:
-        yield batch
-
-
-def _refusal(response: httpx2.Response) -> HpnetError:
-    try:
-        return _error(Problem.model_validate_json(response.content))
-    except ValidationError:  # a proxy's own page
-        status = response.status_code
-        return ServerError(f"{response.url} answered {status} {response.reason_phrase}.", status)
-
-
-def _error(problem: Problem) -> HpnetError:
-    """The error that `Predictor` would have raised."""
-    kind = getattr(errors, problem.type.removeprefix(PROBLEM_TYPE), None)
-    if kind is Uncertifiable:
-        return Uncertifiable(problem.detail, problem.reachable)
-    if isinstance(kind, type) and issubclass(kind, HpnetError):
-        return kind(problem.detail)
-    return ServerError(problem.detail, problem.status)
-
-
 def _image_error(problem: Problem) -> ImageError:
-    error = _error(problem)
+    error = error_of(problem)
     return error if isinstance(error, ImageError) else ImageError(problem.detail)

@@ -11,7 +11,7 @@ from hpnet.errors import DatasetError, need_extra
 from hpnet_training.datasets.files.opening import once, scratch_folder
 from hpnet_training.datasets.lists.columns import names_label
 from hpnet_training.datasets.lists.detection import not_classification
-from hpnet_training.datasets.lists.rows import NotAList, Sheet, sheet_of
+from hpnet_training.datasets.lists.formats.rows import NotAList, Sheet, sheet_of
 from hpnet_training.progress import track
 
 _ROWS_AT_ONCE = 64

@@ -16,8 +16,8 @@ from hpnet_training.datasets.files.names import is_image_name
 from hpnet_training.datasets.files.opening import open_text
 from hpnet_training.datasets.lists.columns import may_be_labels, names_path
 from hpnet_training.datasets.lists.detection import not_classification
+from hpnet_training.datasets.lists.formats.rows import Row, Sheet, sheet_of
 from hpnet_training.datasets.lists.locations import Locations
-from hpnet_training.datasets.lists.rows import Row, Sheet, sheet_of
 from hpnet_training.datasets.notes import some
 
 _ANNOTATION, _CHOICE = "annotation_id", "choice"

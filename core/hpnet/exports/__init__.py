@@ -1,0 +1,1 @@
+"""Tables and class folders that are written for people to open."""

@@ -1,0 +1,1 @@
+"""How a bundle does on labelled images, alone or against another. Needs no torch."""
