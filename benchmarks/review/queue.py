@@ -24,8 +24,8 @@ from hpnet_service.review.documents import LeasedChoice
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import Queue
-from tests import toy
-from tests.postgres import Postgres
+from tests.inputs import toy
+from tests.servers.postgres import Postgres
 
 ROUNDS = 500
 BATCH = 200

@@ -23,6 +23,7 @@ from hpnet.policy.records import Records
 from hpnet_training.bundling.records import record_samples
 from hpnet_training.datasets.samples import Files, Sample, Skipped
 from hpnet_training.evaluation.evaluate import Evaluation, evaluate
+from hpnet_training.evaluation.figures import figures_of
 from hpnet_training.report import write_report
 
 HALF = Intent(threshold=0.5)
@@ -200,7 +201,7 @@ def test_histograms_put_each_image_on_its_side(model, evaluated, report, thresho
         bars = [(float(bar.get("x")[:-1]), int(words(bar))) for bar in svg.iter("rect")]
         counts.append(sum(count for _, count in bars))
         left.append(sum(count for x, count in bars if x < cut))
-    figures = evaluation.figures()
+    figures = figures_of(evaluation)
     right, wrong = 6, 5
     assert counts == [right, wrong]
     assert left == [figures.accepted - figures.errors, figures.errors]
