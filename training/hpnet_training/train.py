@@ -1,23 +1,26 @@
 """From a folder of labelled images to a bundle."""
 
+import gc
 import hashlib
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hpnet.bundle.files import Bundle, check_free
 from hpnet.bundle.locations import Location, on_disk
+from hpnet.bundle.manifest import Precision
 from hpnet.errors import DatasetError, TrainingError, Uncertifiable
+from hpnet.inference import memory
 from hpnet.inference.model import Model
 from hpnet.inference.runtime import Device
 from hpnet.policy.intent import Intent
 from hpnet.policy.promises import check_classes
-from hpnet.policy.records import Evidence
+from hpnet.policy.records import Evidence, Records
 from hpnet_training import datasets
 from hpnet_training.bundling.budget import Planner
-from hpnet_training.bundling.calibration import record_calibration
+from hpnet_training.bundling.calibration import record_calibration, record_test
 from hpnet_training.bundling.manifest import assemble
 from hpnet_training.bundling.records import record_samples
 from hpnet_training.bundling.writing import write_bundle
@@ -40,6 +43,8 @@ class Outcome:
     device: Device
     held_out: Sequence[Sample]
     """The images of the bundle's validation records."""
+    tested: Mapping[Precision, Records] = field(default_factory=dict)
+    """The records of the test images, where they are known already."""
 
     def evaluate(self) -> tuple[Evaluation, Uncertifiable | None]:
         """Figures on the test split, or else on validation; and the target's refusal, if any."""
@@ -54,14 +59,17 @@ class Outcome:
             policy=policy,
             source="test images" if test else held_out,
             samples=test or self.held_out,
-            records=record_samples(model.networks, test, "Testing")
-            if test
-            else model.evidence.validation,
+            records=self._test(model) if test else model.evidence.validation,
             skipped=self.dataset.skipped,
             conflicts=self.dataset.conflicts,
             notes=[*self.dataset.notes, *([STAND_IN] if refusal else [])],
         )
         return evaluation, refusal
+
+    def _test(self, model: Model) -> Records:
+        if (precision := model.networks.precision) in self.tested:
+            return self.tested[precision]
+        return record_samples(model.networks, self.dataset.test, "Testing")
 
 
 def train(
@@ -94,9 +102,13 @@ def train(
     planner = Planner(config, len(dataset.calibration), dataset.classes)
     trained = {"default": default.train, "paper": paper.train}[config.recipe](dataset, planner, run)
 
+    gc.collect()  # the features and networks that were not chosen
+    memory.give_back()
     manifest, graphs = assemble(trained, planner)
+    memory.give_back()
     calibration = record_calibration(trained, manifest, graphs, dataset.calibration, run)
     evidence = {p: Evidence(trained.validation[p], calibration[p]) for p in manifest.precisions}
+    tested = record_test(trained, manifest, graphs, dataset.test, run)
     held_out = trained.held_out
     del trained  # a second copy of every graph
     bundle = write_bundle(out, manifest, graphs, evidence, dataset.provenance, run.onnx_device)
@@ -104,7 +116,7 @@ def train(
     cache.prune()
     with suppress(OSError):  # it holds another run's checkpoints
         work.rmdir()
-    return Outcome(bundle, dataset, run.onnx_device, held_out)
+    return Outcome(bundle, dataset, run.onnx_device, held_out, tested)
 
 
 def _announce(dataset: Dataset, config: Config) -> None:

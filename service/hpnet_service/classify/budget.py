@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from hpnet.errors import ImageTooLarge
 from hpnet.images.cost import Cost
-from hpnet_service.classify import memory
+from hpnet.inference import memory
 from hpnet_service.errors import Overloaded
 
 MAX_PIXELS = 600_000_000

@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from hpnet.inference import memory
 from hpnet.inference.cores import usable_cores
 from hpnet_service import logs
-from hpnet_service.classify import memory
 from hpnet_service.errors import StartError
 from hpnet_service.models import untrained
 from hpnet_service.models.active import ActiveModel

@@ -21,8 +21,8 @@ from typing import Any
 from prometheus_client.multiprocess import mark_process_dead
 from uvicorn.server import HANDLED_SIGNALS
 
+from hpnet.inference import memory
 from hpnet_service import logs
-from hpnet_service.classify import memory
 from hpnet_service.classify.shared import Shared
 from hpnet_service.errors import StartError
 from hpnet_service.models.active import ActiveModel

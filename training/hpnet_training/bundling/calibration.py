@@ -1,13 +1,14 @@
-"""Recording the calibration images, without running a trunk again on those that it has seen."""
+"""Recording held-out images, without running a trunk again on those that it has seen."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from hpnet.bundle.manifest import Manifest, Precision
 from hpnet.inference.cores import batched
 from hpnet.inference.decision import record
-from hpnet.inference.runtime import Graph
+from hpnet.inference.runtime import Graph, served_on
 from hpnet.policy.records import Records
 from hpnet_training.bundling.manifest import Trained
 from hpnet_training.bundling.records import labels_of, record_precisions
@@ -25,12 +26,13 @@ def record_calibration(
     files: Mapping[str, bytes],
     samples: Sequence[Sample],
     run: Run,
+    description: str = "Calibrating",
 ) -> dict[Precision, Records]:
     """A served file is a trunk's graph and then a head's, so the two halves give what it gives.
 
     That is checked on a few images. If it fails, the served files run on them all.
     """
-    halves = _by_halves(trained, manifest, samples, run)
+    halves = _by_halves(trained, manifest, samples, run, description)
     rows = spread(len(samples), _CHECKED)
     served = record_precisions(manifest, files, [samples[row] for row in rows], run.onnx_device)
     if all(
@@ -42,12 +44,30 @@ def record_calibration(
     return record_precisions(manifest, files, samples, run.onnx_device)
 
 
+def record_test(
+    trained: Trained,
+    manifest: Manifest,
+    files: Mapping[str, bytes],
+    samples: Sequence[Sample],
+    run: Run,
+) -> dict[Precision, Records]:
+    """In the one precision that this machine is going to serve."""
+    if not samples:
+        return {}
+    precision, *_ = served_on(run.onnx_device, manifest.precisions)
+    backbones = [each and each.only(precision) for each in trained.backbones]
+    one = manifest.model_copy(update={"precisions": (precision,)})
+    return record_calibration(
+        replace(trained, backbones=backbones), one, files, samples, run, "Testing"
+    )
+
+
 def _by_halves(
-    trained: Trained, manifest: Manifest, samples: Sequence[Sample], run: Run
+    trained: Trained, manifest: Manifest, samples: Sequence[Sample], run: Run, description: str
 ) -> dict[Precision, Records]:
     labels = labels_of(samples, manifest.classes, manifest.aliases)
     always_review = np.isin(manifest.classes, manifest.always_review)
-    found = iter(embed([b for b in trained.backbones if b], originals(samples), run, "Calibrating"))
+    found = iter(embed([b for b in trained.backbones if b], originals(samples), run, description))
     features = [next(found) if backbone else {} for backbone in trained.backbones]
     heads = [Graph(head.SerializeToString()) for head in trained.heads()]
 

@@ -7,12 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hpnet_training.heads import ridge
 from hpnet_training.heads.logistic import Logistic
 from hpnet_training.networks.backbones import spread_over_classes
 
-MOST_LANDMARKS = 2048
+MOST_EXACT, MOST_LANDMARKS = 3072, 2048
+"""An image is compared with every example if there are few enough, else with so many."""
 _SHARPNESS = 1.5
-_RIDGE = 0.1
 _VOTE_SCALE = 8.0
 """Brings the regression's estimates of a one-hot vector to the scale of logits."""
 
@@ -21,7 +22,7 @@ def _directions(unit: Tensor, most: int) -> Tensor:
     """Those in which the rows vary most, as columns."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        directions: Tensor = torch.svd_lowrank(unit, min(most, *unit.shape), niter=3)[2]
+        directions: Tensor = torch.svd_lowrank(unit, min(most, *unit.shape), niter=2)[2]
     return directions.contiguous()
 
 
@@ -50,7 +51,7 @@ class Kernel(nn.Module):
     basis: Tensor
     points: Tensor
 
-    def __init__(self, part: Tensor, landmarks: Sequence[int], dimensions: int) -> None:
+    def __init__(self, part: Tensor, landmarks: Tensor, dimensions: int) -> None:
         super().__init__()
         deviation, mean = torch.std_mean(part, dim=0, correction=0)
         scale = deviation + 0.1 * deviation.mean() + 1e-9  # a channel that hardly varies is noise
@@ -113,50 +114,27 @@ def fit_probes(
     examples: Examples, parts: Sequence[int], left_out: Sequence[Tensor]
 ) -> list[Probes]:
     """Probes for each mask of rows to leave out. They share all that needs no labels."""
-    labels, own = examples.labels, slice(examples.originals)
-    landmarks = spread_over_classes(labels[own].numpy(), MOST_LANDMARKS)
-    kernels, places, weights = [], [], []
-    for index, part in enumerate(torch.split(examples.features, list(parts), dim=1)):
-        kernels.append(kernel := Kernel(part[own], landmarks, 128 if index else 256))
-        places.append(kernel.place(part))
-        weights.append(_ridge(kernel, places[-1], examples, left_out))
-    return [
-        Probes(
-            kernels, Logistic(places[0][~out], labels[~out], examples.classes, variance=15), each
+    labels, classes = examples.labels, examples.classes
+    landmarks = torch.arange(len(labels))
+    if not (few := len(labels) <= MOST_EXACT):
+        originals = labels[: examples.originals].numpy()
+        landmarks = torch.tensor(spread_over_classes(originals, MOST_LANDMARKS))
+
+    def weights(kernel: Kernel, part: Tensor) -> Tensor:
+        if few:
+            return _VOTE_SCALE * ridge.exact(kernel(kernel.points.T), labels, classes, left_out)
+        places = kernel.place(part)
+        return _VOTE_SCALE * ridge.spanned(
+            lambda rows: kernel(places[rows]), landmarks, labels, classes, left_out
         )
-        for out, *each in zip(left_out, *weights, strict=True)
+
+    split = torch.split(examples.features, list(parts), dim=1)
+    kernels = [Kernel(part, landmarks, 128 if i else 256) for i, part in enumerate(split)]
+    pooled = kernels[0].place(split[0])
+    return [
+        Probes(kernels, Logistic(pooled[~out], labels[~out], classes, variance=15), each)
+        for out, *each in zip(left_out, *map(weights, kernels, split), strict=True)
     ]
-
-
-def _ridge(
-    kernel: Kernel, places: Tensor, examples: Examples, left_out: Sequence[Tensor]
-) -> Tensor:
-    """Kernel ridge regression onto the classes, spanned by the landmarks (Nystrom's method).
-
-    Its sums are taken once, and each mask's rows are taken out of them again. The large arrays are
-    reused, because a new one for each mask leaves a gigabyte of holes in the heap.
-    """
-    size, classes = kernel.points.shape[1], examples.classes
-    weights = torch.empty(len(left_out), size, classes)
-    system, part, factor = torch.zeros(3, size, size, dtype=torch.float64).mT
-
-    def add(rows: Tensor, to: Tensor, sign: int) -> Tensor:
-        moments = torch.zeros(classes, size, dtype=torch.float64)
-        for some in torch.split(rows.nonzero()[:, 0], 256):
-            similar = kernel(places[some]).double()
-            to.addmm_(similar.T, similar, alpha=sign)
-            moments.index_add_(0, examples.labels[some], similar, alpha=sign)
-        return (moments - moments.mean(dim=0)).T
-
-    system.add_(kernel(kernel.points.T), alpha=_RIDGE)
-    system.diagonal().add_(1e-3 * _RIDGE)  # for landmarks that coincide
-    moments = add(torch.ones(len(places), dtype=torch.bool), system, 1)
-    for index, out in enumerate(left_out):
-        kept = moments + add(out, part.copy_(system), -1)
-        torch.linalg.cholesky(part, out=factor)
-        half = torch.linalg.solve_triangular(factor, kept, upper=False)
-        weights[index] = _VOTE_SCALE * torch.linalg.solve_triangular(factor.T, half, upper=True)
-    return weights
 
 
 class Voter(nn.Module):

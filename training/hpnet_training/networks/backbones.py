@@ -22,7 +22,7 @@ from hpnet_training.datasets import Sample
 from hpnet_training.export import int8
 from hpnet_training.export.conversion import export
 from hpnet_training.export.fp16 import to_float16
-from hpnet_training.networks import cache
+from hpnet_training.networks import cache, drawings
 from hpnet_training.networks.trunks import Trunk
 from hpnet_training.progress import say
 from hpnet_training.run import Run
@@ -34,7 +34,7 @@ LEAST_GAIN = 1.2
 """A smaller speed-up from INT8 isn't worth any loss."""
 LEAST_LIKENESS = 0.8
 """Below this, INT8 has ruined a network, and no heads are fitted to find that out."""
-_RANGE_IMAGES, _TRIAL_IMAGES = 96, 8
+_RANGE_IMAGES, _COLLAGES, _TRIAL_IMAGES = 96, 32, 8
 # Processor time, so that other work on the machine doesn't count. On Windows it ticks too seldom.
 _clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 _VERSIONS = [version("hpnet"), torch.__version__, onnxruntime.__version__]
@@ -55,9 +55,16 @@ class Backbone:
     """Whether it has learnt from the training split, which then can't be held out."""
 
     @classmethod
-    def from_trunk(cls, trunk: Trunk, samples: Sequence[Sample], int8: bool) -> Self:
-        """Export, and quantise if that is faster. `samples` are training images."""
+    def from_trunk(
+        cls, trunk: Trunk, samples: Sequence[Sample], int8: bool, drawn: bool = False
+    ) -> Self:
+        """Export, and quantise if that is faster. `samples` are training images.
+
+        With `drawn`, INT8 takes its ranges from drawings, so that the graph and its cached features
+        stay the same when images are added.
+        """
         images = examples(samples, trunk.preprocess)
+        ranges = _collages(trunk.preprocess) if drawn and int8 else None
 
         def exported() -> ModelProto:
             say(f"Exporting {trunk.name} for {trunk.preprocess.width}x{trunk.preprocess.height}.")
@@ -65,21 +72,26 @@ class Backbone:
 
         weights = (each.cpu().numpy().tobytes() for each in trunk.state_dict().values())
         key = cache.key_of(*_VERSIONS, trunk, trunk.preprocess, trunk.parts, *weights)
-        made = cls.from_graph(
-            trunk.name, trunk.preprocess, cache.graph(key, exported), images, int8
-        )
+        graph = cache.graph(key, exported)
+        made = cls.from_graph(trunk.name, trunk.preprocess, graph, images, int8, ranges)
         return replace(made, parts=trunk.parts)
 
     @classmethod
     def from_graph(
-        cls, name: str, preprocess: Preprocess, graph: ModelProto, images: Pixels, int8: bool
+        cls,
+        name: str,
+        preprocess: Preprocess,
+        graph: ModelProto,
+        images: Pixels,
+        int8: bool,
+        ranges: Pixels | None = None,
     ) -> Self:
         exact, longer = _tried(graph, images)
         backbone = cls(name, preprocess, {"float32": graph}, {"float32": longer})
         if not int8:
             return backbone
         try:
-            small = quantised(graph, images)
+            small = quantised(graph, images if ranges is None else ranges)
             features, shorter = _tried(small, images)
         except Exception as error:  # hours of training may lie behind, and INT8 is optional
             say(f"{name} stays in float32: it can't be quantised ({error}).")
@@ -165,3 +177,7 @@ def spread_over_classes(labels: Ints, most: int) -> list[int]:
 def examples(samples: Sequence[Sample], preprocess: Preprocess) -> Pixels:
     rows = spread(len(samples), _RANGE_IMAGES)
     return np.stack([decode(samples[row].read(), [preprocess])[0] for row in rows])
+
+
+def _collages(preprocess: Preprocess) -> Pixels:
+    return np.stack([decode(drawings.collage(i), [preprocess])[0] for i in range(_COLLAGES)])

@@ -44,6 +44,12 @@ def scene(number: int) -> bytes:
     return _encoded(contrast * lit + (1 - contrast) * random.uniform(0, 255), "BMP")
 
 
+def collage(number: int) -> bytes:
+    """Four scenes in a square, which excite a pretrained network about as much as a photo."""
+    scenes = np.array([Image.open(io.BytesIO(scene(4 * number + i))) for i in range(4)])
+    return _encoded(np.vstack([np.hstack(scenes[:2]), np.hstack(scenes[2:])]), "BMP")
+
+
 def _outlines(count: int, random: np.random.Generator) -> list[list[float]]:
     """Boxes and ovals, upright or turned, each as x, y, x, y and so on."""
     x, y = random.normal(0.5, random.uniform(0.05, 0.4), (2, count, 1))

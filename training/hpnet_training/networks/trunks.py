@@ -198,6 +198,8 @@ def _whole_input(config: Any, size: int | None, dataset: Dataset) -> Preprocess:
     # Patches that don't fill the input would leave its right and lower edges unseen.
     side = step * round(own.height / step) if patch else own.height
     height, width = fitted_size(aspect, side, step, step * math.ceil(TINY / step))
+    # Shrinking a photo by the bicubic filter takes as long as a small convolutional network.
+    resample = own.resample if patch or dataset.longest <= side else "bilinear"
     return Preprocess(
-        height=height, width=width, crop=None, resample=own.resample, levels=dataset.levels
+        height=height, width=width, crop=None, resample=resample, levels=dataset.levels
     )

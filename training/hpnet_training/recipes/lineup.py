@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 
 import torch
 from torch import nn
@@ -58,8 +58,12 @@ def _networks(dataset: Dataset, config: Config, run: Run, choose: bool) -> list[
     dino = size or (224 if run.on_gpu and dataset.longest > 168 else 168)
     choose &= size is None
     own = [] if given or config.wraps else [STRONG, LARGE] if config.thorough else [STRONG]
+    hpnets: list[Network] = [(config.hpnet or SMALL, size)]
+    if choose and not config.hpnet:
+        # The larger network is worth its time only where the classifier may need its help.
+        hpnets = [(QUICK, 160), (QUICK, 224) if own else (SMALL, None)]
     return [
-        [*([(QUICK, 160)] if choose and not config.hpnet else []), (config.hpnet or SMALL, size)],
+        hpnets,
         [(STRONG, 112)] if choose and own == [STRONG] else [],
         [(name, dino if name in (STRONG, LARGE) else size) for name in given or own],
     ]
@@ -92,14 +96,14 @@ def build(dataset: Dataset, config: Config, run: Run, wrapped: Wrapped | None) -
             trunk.tap()
     run.leave_to_first()
 
-    backbones = (
-        replace(
-            Backbone.from_trunk(trunk, dataset.train, config.int8 is not False).with_float16(run),
-            classifier=heads.get(index),
-            trained=index in heads and not shared_head,
-        )
-        for index, trunk in enumerate(trunks)
-    )
+    def exported(index: int, trunk: Trunk) -> Backbone:
+        # For this network, drawings give ranges as good as those of flowers, TrashNet and ELPV.
+        drawn = trunk.name == QUICK and index not in heads
+        made = Backbone.from_trunk(trunk, dataset.train, config.int8 is not False, drawn)
+        trained = index in heads and not shared_head
+        return replace(made.with_float16(run), classifier=heads.get(index), trained=trained)
+
+    backbones = starmap(exported, enumerate(trunks))
     hpnets, optional, routes = (list(islice(backbones, len(group))) for group in groups)
     own = [replace(wrapped.backbone, classifier=nn.Identity())] if wrapped else []
     return Lineup(hpnets, optional, routes + own)
