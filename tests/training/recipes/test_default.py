@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from hpnet import Predictor
 from hpnet.policy.intent import Intent
+from hpnet_service.models.catalogue import starter
 from hpnet_training.bundling.aurc import aurc
 from shapes import figures, hpnet, need_weights, pattern, write_classes
 
@@ -60,6 +62,13 @@ def test_blank_and_noise_frames_are_unfamiliar(home):
     frames += [random.integers(256, size=(n, n, 3), dtype=np.uint8) for n in (28, 300)]
     answers = Predictor.load(home / "bundle").predict_many(frames)
     assert {(answer.reason, answer.hardness) for answer in answers} == {("unfamiliar", 1)}
+
+
+def test_photos_are_unfamiliar_to_a_model_of_tiny_images(home):
+    photos = sorted(starter().glob("gallery/unfamiliar/*.jpg"))
+    turned = [Image.open(path).rotate(90 * n, expand=True) for path in photos for n in range(4)]
+    answers = Predictor.load(home / "bundle").predict_many(turned)
+    assert {answer.reason for answer in answers} == {"unfamiliar"}
 
 
 def test_400_classes_on_frozen_features(tmp_path):

@@ -118,6 +118,8 @@ class Voting:
         if is_tiny(self._dataset):
             count = min(max(len(real.features), familiarity.EMPTY_FRAMES), familiarity.SCENES)
             drawn = [Picture(f"scene-{n}", partial(drawings.scene, n)) for n in range(count)]
+            train = self._dataset.train
+            drawn += [_negative(train[n], hpnet.preprocess) for n in spread(len(train), count // 4)]
             scenes = self._drawn(hpnet.only(self._served), drawn, "Drawn scenes")
         given_up = GIVEN_UP_FROM_SCRATCH if hpnet.name in SCRATCH else GIVEN_UP
         return Familiarity(real.features, real.nearest, empty, given_up, scenes)
@@ -127,6 +129,10 @@ class Voting:
         [found] = embed([backbone], pictures, self._run, name)
         features = torch.from_numpy(np.concatenate(list(found.values())))
         return features[features.isfinite().all(dim=1)]  # FP16 is vetted on real images only
+
+
+def _negative(sample: Sample, wanted: Preprocess) -> Picture:
+    return Picture(f"{sample.key}-negative", lambda: drawings.negative(sample.read(), wanted))
 
 
 def _variation(sample: Sample, wanted: Preprocess) -> Picture:
