@@ -7,7 +7,7 @@ import { watchUnsaved } from "./review/unsaved.js";
 import * as review from "./review/view.js";
 import { served } from "./served.js";
 import { session } from "./session.js";
-import { ask, resume } from "./sign-in.js";
+import { ask, followLink, resume } from "./sign-in.js";
 import * as tryOut from "./try/view.js";
 import * as tune from "./tune/view.js";
 
@@ -62,9 +62,10 @@ async function route() {
 }
 
 watchUnsaved();
+await followLink();
 await resume();
 served.watch(showAlarm);
-addEventListener("hashchange", route);
+addEventListener("hashchange", () => followLink().then(route));
 session.addEventListener("ending", () => visit.abort());
 session.addEventListener("change", route);
 byId("sign-out").addEventListener("click", () => session.signOut());

@@ -1,4 +1,4 @@
-// Signing in, which is pasting a token.
+// Signing in, which is pasting a token, or following the link that `hpnet demo` prints.
 
 import { api } from "./api.js";
 import { byId, say } from "./dom.js";
@@ -29,6 +29,25 @@ export async function resume() {
     if (error.status === 401) return session.lapse(token);
     fault = `${error.message} You will be signed in as soon as it is back.`;
     setTimeout(resume, 3000);
+  }
+}
+
+/**
+ * Take the demo's secret out of the address, and sign in with it. Only the demo's tokens begin as
+ * this one does, so no link signs anybody in to a real server.
+ */
+export async function followLink() {
+  const secret = location.hash.match(/^#demo=(.*)/)?.[1];
+  if (secret == null) return;
+  history.replaceState(null, "", "#/try");
+  const token = `hpnet-demo-${secret}`;
+  try {
+    const person = await identify(token);
+    session.remember(token, false);
+    session.begin(token, person);
+  } catch (error) {
+    const stale = "That link is from another run of the demo. Open the one in your terminal.";
+    say(byId("try-notice"), error.status === 401 ? stale : error.message, "warn");
   }
 }
 

@@ -106,7 +106,7 @@ def test_the_demo_finds_a_port_and_shows_both_outcomes(tmp_path):
         command = [*HPNET, "demo", "--exit", "--port", str(taken.getsockname()[1])]
         done = subprocess.run(command, env=environment(tmp_path), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert '"status":"accepted"' in done.stdout and '"status":"rejected"' in done.stdout
+    assert all(text in done.stdout for text in ("accepted as bag", "(hard)", "(unfamiliar)"))
     assert not (tmp_path / "data").exists()
 
 

@@ -35,6 +35,7 @@ function drawDecision(answer, model) {
   const accepted = answer.status === "accepted";
   const [hardness, threshold] = apart(answer.hardness, answer.threshold);
   panel.dataset.tone = accepted ? "good" : "warn";
+  panel.dataset.reason = answer.reason ?? "";
   byId("answer-status").textContent = accepted ? "Accepted" : "Rejected";
   byId("answer-label").textContent = answer.label ?? "Needs a person";
   byId("answer-reason").textContent = accepted

@@ -9,13 +9,14 @@ import { served } from "../served.js";
 import { session } from "../session.js";
 import { drawAnswer } from "./answer.js";
 import { chosen, transferred } from "./files.js";
+import { Gallery } from "./gallery.js";
 import { Rows } from "./rows.js";
 import { Uploads } from "./uploads.js";
 
 const NAMED_CLASSES = 12;
 const [view, drop, notice, reference] = ["try", "drop", "try-notice", "reference"].map(byId);
 const invitation = drop.firstElementChild;
-const rows = new Rows(select);
+const [rows, gallery] = [new Rows(select), new Gallery(take)];
 
 /** The latest try, and the one of its images that is on show. */
 let [uploads, selected] = [null, null];
@@ -46,6 +47,7 @@ function introduce() {
   const kept = model && !model.alarm && !fault;
   byId("guarantee").textContent = kept ? promiseOf(model.policy) : (fault?.message ?? "");
   if (!model) return;
+  gallery.follow(model);
   const more = model.classes.length - NAMED_CLASSES;
   const names = model.classes.slice(0, NAMED_CLASSES).join(", ");
   byId("knows").textContent =
