@@ -1,7 +1,10 @@
 """Arguments that several subcommands share. Rates stay text until `Intent.parse` reads them."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -49,3 +52,41 @@ ModelsDir = Annotated[
 NoPromote = Annotated[
     bool, Option("--no-promote", help="Leave each certified model for an admin to promote.")
 ]
+
+Policy = dict[str, Any]
+"""The values of the options in `_POLICY`, as keywords for `Intent.parse`."""
+_POLICY = {
+    "target_error": TargetError,
+    "max_miss": MaxMiss,
+    "max_wrong": MaxWrong,
+    "reject_rate": RejectRate,
+    "threshold": Threshold,
+    "budget": Budget,
+}
+_Command = Callable[..., None]
+
+
+def with_policy(*, threshold: bool) -> Callable[[_Command], _Command]:
+    """Shows typer the policy's options in place of a command's keyword `policy`."""
+    added = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in _POLICY.items()
+        if threshold or name != "threshold"
+    ]
+
+    def decorate(command: _Command) -> _Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            policy = {option.name: given.pop(option.name) for option in added}
+            command(**given, policy=policy)
+
+        own = signature(command)
+        shown = [
+            parameter
+            for each in own.parameters.values()
+            for parameter in (added if each.name == "policy" else [each])
+        ]
+        run.__signature__ = own.replace(parameters=shown)  # type: ignore[attr-defined]
+        return run
+
+    return decorate

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -14,6 +14,7 @@ from hpnet.errors import HpnetError, ImageError
 from hpnet_cli import options
 
 
+@options.with_policy(threshold=True)
 def classify(
     model: Annotated[str, Argument(metavar="BUNDLE|URL", help="A bundle, or a server's URL.")],
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
@@ -24,25 +25,13 @@ def classify(
     token: Annotated[
         str | None, Option(envvar="HPNET_TOKEN", metavar="KEY", help="The server's API key.")
     ] = None,
-    target_error: options.TargetError = None,
-    max_miss: options.MaxMiss = None,
-    max_wrong: options.MaxWrong = None,
-    reject_rate: options.RejectRate = None,
-    threshold: options.Threshold = None,
-    budget: options.Budget = None,
+    *,
+    policy: options.Policy,
     device: options.Device = "auto",
 ) -> None:
     """Classify images. Prints JSON Lines when piped, and exits 1 if an image can't be read."""
     from hpnet_cli import results
 
-    policy: dict[str, Any] = {
-        "target_error": target_error,
-        "max_miss": max_miss,
-        "max_wrong": max_wrong,
-        "reject_rate": reject_rate,
-        "threshold": threshold,
-        "budget": budget,
-    }
     files, failed = _files(paths, sort_into), False
     line = results.for_people if sys.stdout.isatty() else results.for_programs
 
@@ -73,7 +62,10 @@ def classify(
             predictor = Predictor.load(model, **policy, device=device)
             classes, answers = predictor.classes, predictor.predict_many(files)
         try:
-            results.write_table(csv, answered()) if csv else deque(answered(), 0)
+            if csv:
+                results.write_table(csv, answered())
+            else:
+                deque(answered(), maxlen=0)
         except BrokenPipeError:  # as after `| head`, which typer handles
             raise
         except OSError as error:

@@ -11,35 +11,21 @@ if TYPE_CHECKING:
     from hpnet_training.api import Result
 
 
+@options.with_policy(threshold=True)
 def evaluate(
     bundle: options.BundlePath,
     data: options.DataPath,
     json: options.Json = False,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")] = None,
-    target_error: options.TargetError = None,
-    max_miss: options.MaxMiss = None,
-    max_wrong: options.MaxWrong = None,
-    reject_rate: options.RejectRate = None,
-    threshold: options.Threshold = None,
-    budget: options.Budget = None,
+    *,
+    policy: options.Policy,
     group_by: options.GroupBy = None,
     device: options.Device = "auto",
 ) -> None:
     """Measure a bundle on labelled images. Exits 1 if they contradict its promise."""
     from hpnet_training import api
 
-    result = api.evaluate(
-        bundle,
-        data,
-        target_error=target_error,
-        max_miss=max_miss,
-        max_wrong=max_wrong,
-        reject_rate=reject_rate,
-        budget=budget,
-        threshold=threshold,
-        group_by=group_by,
-        device=device,
-    )
+    result = api.evaluate(bundle, data, **policy, group_by=group_by, device=device)
     show(result, json, report)
     raise Exit(result.figures.contradicted)
 

@@ -8,13 +8,12 @@ from typer import Option
 from hpnet_cli import options
 
 
+@options.with_policy(threshold=False)
 def train(
     data: options.DataPath,
     out: options.Out,
-    target_error: options.TargetError = None,
-    max_miss: options.MaxMiss = None,
-    max_wrong: options.MaxWrong = None,
-    reject_rate: options.RejectRate = None,
+    *,
+    policy: options.Policy,
     recipe: Annotated[str, Option(metavar="default|paper", help="How to train.")] = "default",
     thorough: Annotated[
         bool, Option("--thorough", help="Spend compute to leave fewer images to people.")
@@ -24,7 +23,6 @@ def train(
         Option(metavar="NAME", help="A timm or Hugging Face model, convnet, or an .onnx file."),
     ] = None,
     hpnet: Annotated[str | None, Option(metavar="NAME", help="The HP-Net's network.")] = None,
-    budget: options.Budget = None,
     epochs: Annotated[int | None, Option(metavar="N", help="For networks that learn.")] = None,
     size: Annotated[
         int | None,
@@ -73,11 +71,7 @@ def train(
         result = api.train(
             data,
             out,
-            target_error=target_error,
-            max_miss=max_miss,
-            max_wrong=max_wrong,
-            reject_rate=reject_rate,
-            budget=budget,
+            **policy,
             recipe=recipe,
             thorough=thorough,
             classifier=classifier,
@@ -102,15 +96,13 @@ def train(
     show(result, json, report)
 
 
+@options.with_policy(threshold=False)
 def calibrate(
     bundle: options.BundlePath,
     data: options.DataPath,
     out: options.Out,
-    target_error: options.TargetError = None,
-    max_miss: options.MaxMiss = None,
-    max_wrong: options.MaxWrong = None,
-    reject_rate: options.RejectRate = None,
-    budget: options.Budget = None,
+    *,
+    policy: options.Policy,
     add: Annotated[
         bool, Option("--add", help="Keep the bundle's calibration images, and add these.")
     ] = False,
@@ -120,17 +112,5 @@ def calibrate(
     """Certify a bundle's networks again, on new labelled images or on this machine."""
     from hpnet_training import api
 
-    result = api.calibrate(
-        bundle,
-        data,
-        out,
-        target_error=target_error,
-        max_miss=max_miss,
-        max_wrong=max_wrong,
-        reject_rate=reject_rate,
-        budget=budget,
-        add=add,
-        group_by=group_by,
-        device=device,
-    )
+    result = api.calibrate(bundle, data, out, **policy, add=add, group_by=group_by, device=device)
     print(result)
