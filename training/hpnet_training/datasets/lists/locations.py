@@ -2,14 +2,16 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.files.folders import Folder, read_tree
 from hpnet_training.datasets.files.names import ANNOTATION_FOLDERS, is_image_name, key, splits_among
+from hpnet_training.datasets.lists.namesakes import Namesakes
 from hpnet_training.datasets.notes import some
 from hpnet_training.datasets.samples import Entry
 
@@ -73,43 +75,51 @@ class Locations:
     def _exists(self, path: str) -> bool:
         return posixpath.isfile(self.root / path)
 
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for path in self.tree.paths():
+            paths[_stem(path)].append(path)
+        return dict(paths)
+
     def _suffixed(self, path: str) -> list[str]:
-        if is_image_name(path):
-            return []
-        return [each for each in self.named(path) if _stem(each) == path]
+        return [] if is_image_name(path) else self._by_stem.get(path, [])
 
     def _anywhere(self, start: str, entries: Sequence[Entry]) -> list[list[str]]:
-        options = [[p for p in self.named(e.name) if _same_end(p, e.name)] for e in entries]
+        options = self._ending_in({entry.name for entry in entries})
         # Competitions number their training and their test images alike. Each choice of folder
         # holds for the whole list, so that a missing file is never replaced by its namesake.
-        if start and any(p.startswith(f"{start}/") for paths in options for p in paths):
-            options = [[p for p in paths if p.startswith(f"{start}/")] for paths in options]
-        options = [[p for p in paths if not _is_annotation(p)] or paths for paths in options]
-        clash = any(len(set(map(self.split_of, paths))) > 1 for paths in options)
-        wanted = [Split.TRAIN if clash and e.split is None else e.split for e in entries]
-        own = [
-            [path for path in paths if self.split_of(path) == split]
-            for paths, split in zip(options, wanted, strict=True)
-        ]
-        with_folder = {split for paths, split in zip(own, wanted, strict=True) if paths} - {None}
-        options = [
-            mine if split in with_folder else paths
-            for mine, paths, split in zip(own, options, wanted, strict=True)
-        ]
+        if start and any(p.startswith(f"{start}/") for paths in options.values() for p in paths):
+            options = {n: [p for p in ps if p.startswith(f"{start}/")] for n, ps in options.items()}
+        options = {n: [p for p in ps if not _is_annotation(p)] or ps for n, ps in options.items()}
+        clash = any(len(set(map(self.split_of, paths))) > 1 for paths in options.values())
+        wanted = [(e.name, Split.TRAIN if clash and e.split is None else e.split) for e in entries]
+        own = {
+            (name, split): [path for path in options[name] if self.split_of(path) == split]
+            for name, split in set(wanted)
+        }
+        with_folder = {split for (_, split), paths in own.items() if paths} - {None}
         return [
-            [path for path in paths if f"/{entry.label}/" in f"/{path}"] or paths
-            for paths, entry in zip(options, entries, strict=True)
+            _in_folder(entry.label, own[name, split] if split in with_folder else options[name])
+            for entry, (name, split) in zip(entries, wanted, strict=True)
         ]
+
+    def _ending_in(self, written: Iterable[str]) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name, alike in groupby(sorted(written, key=posixpath.basename), posixpath.basename):
+            namesakes = Namesakes(self.named(name))
+            found |= {path: namesakes.agreeing(path) for path in alike}
+        return found
+
+
+def _in_folder(name: str, paths: list[str]) -> list[str]:
+    """Or all of them, if none is."""
+    folder = f"/{name}/"
+    return [path for path in paths if folder in f"/{path}"] or paths
 
 
 def _stem(path: str) -> str:
     return posixpath.splitext(path)[0]
-
-
-def _same_end(path: str, written: str) -> bool:
-    """The list may leave folders out, or begin with those of the machine that wrote it."""
-    folders = path.split("/")[-2::-1], [p for p in written.split("/")[-2::-1] if p.strip(".")]
-    return all(ours == theirs for ours, theirs in zip(*folders, strict=False))
 
 
 def _is_annotation(path: str) -> bool:

@@ -116,3 +116,9 @@ def test_half_an_export_is_refused(root):
     path.write_text(path.read_text()[:-20])
     with pytest.raises(DatasetError, match="not a whole export"):
         list_images(path)
+
+
+def test_a_projects_number_is_not_taken_for_a_folder_of_images(root):
+    save(root / "photos/1/4.png", icon(9), "PNG")
+    with pytest.raises(DatasetError, match="fits several files"):
+        list_images(export(root, "json", [task("/data/upload/1/0a1b2c3d-4.png", chose("cat"))]))

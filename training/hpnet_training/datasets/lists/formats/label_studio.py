@@ -6,6 +6,7 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -18,6 +19,7 @@ from hpnet_training.datasets.lists.columns import may_be_labels, names_path
 from hpnet_training.datasets.lists.detection import not_classification
 from hpnet_training.datasets.lists.formats.rows import Row, Sheet, sheet_of
 from hpnet_training.datasets.lists.locations import Locations
+from hpnet_training.datasets.lists.namesakes import Namesakes
 from hpnet_training.datasets.notes import some
 
 _ANNOTATION, _CHOICE = "annotation_id", "choice"
@@ -66,12 +68,10 @@ def by_image(locations: Locations, name: str, sheet: Sheet) -> Sheet:
     question = _question(path, {h: cells[h] for h in rest if h not in files})
     others = [i for i, h in enumerate(headings) if h in rest and h not in (files[0], question)]
 
-    uploads = defaultdict(list)
-    for file in locations.tree.paths():
-        uploads[_as_uploaded(file)].append(file)
+    uploads = _Uploads(path, locations)
     first, votes = dict[str, Row](), defaultdict(list)
     for row, address, answer in zip(sheet.rows, cells[files[0]], cells[question], strict=True):
-        file = _file(path, _path_in(address), uploads, locations.root)
+        file = uploads.find(_path_in(address))
         first.setdefault(file, row)
         if row.cells[annotation]:
             votes[file].append(_class_in(path, file, answer))
@@ -171,15 +171,24 @@ def _as_uploaded(path: str) -> str:
     return re.sub(r"[^-\w.]", "", posixpath.basename(path).replace(" ", "_"))
 
 
-def _file(export: Path, written: str, uploads: dict[str, list[str]], root: Path) -> str:
-    """Of the files of that name, the one whose path ends most like the written one."""
-    name, parts = _as_uploaded(written := written.replace("\\", "/")), written.split("/")[::-1]
-    options = uploads.get(name) or uploads.get(_UPLOADED.sub("", name), [])
-    shared = [len(posixpath.commonprefix([parts, each.split("/")[::-1]])) for each in options]
-    best = [each for each, length in zip(options, shared, strict=True) if length == max(shared)]
-    if len(best) > 1:
-        raise DatasetError(
-            f"{written!r} in {export} fits several files: {some(best)}. Put the export beside "
-            "the files that Label Studio stores, whose names differ."
-        )
-    return f"{root}/{best[0]}" if best else written
+class _Uploads:
+    """The files that an export's tasks may mean."""
+
+    def __init__(self, export: Path, locations: Locations) -> None:
+        self._export, self._root = export, locations.root
+        self._files: dict[str, list[str]] = defaultdict(list)
+        for file in locations.tree.paths():
+            self._files[_as_uploaded(file)].append(file)
+        self._namesakes = cache(lambda name: Namesakes(locations.named(name)))
+
+    def find(self, written: str) -> str:
+        name = _as_uploaded(written := written.replace("\\", "/"))
+        best = self._files.get(name) or self._files.get(_UPLOADED.sub("", name), [])
+        if len(best) > 1:  # an upload has a new name, and its folders say nothing
+            best = self._namesakes(posixpath.basename(written)).closest(written) or best
+        if len(best) > 1:
+            raise DatasetError(
+                f"{written!r} in {self._export} fits several files: {some(best)}. Put the export "
+                "beside the files that Label Studio stores, whose names differ."
+            )
+        return f"{self._root}/{best[0]}" if best else written
