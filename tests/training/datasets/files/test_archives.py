@@ -96,3 +96,18 @@ def test_a_message_names_the_archive_and_not_its_copy(tmp_path):
     archive = tar(tmp_path / "a.tar", ("test/1.png", tarfile.REGTYPE, b"x"))
     with pytest.raises(DatasetError, match=f"test/ of {archive},"):
         list_images(archive)
+
+
+def test_a_damaged_header_is_not_taken_for_the_end(tmp_path):
+    archive = tar(tmp_path / "a.tar", *((f"{c}/1.png", tarfile.REGTYPE, b"x") for c in "abc"))
+    archive.write_bytes(archive.read_bytes().replace(b"c/1.png", b"d/1.png"))
+    with pytest.raises(DatasetError, match="damaged"):
+        list_images(archive)
+
+
+@pytest.mark.parametrize(("made", "called"), [("a.tar", "b.tar.gz"), ("a.tgz", "b.tar")])
+def test_a_tar_is_read_whatever_its_name_says_of_compression(tmp_path, made, called):
+    large = bytes(17 << 20)
+    archive = tar(tmp_path / made, *((f"{c}/1.png", tarfile.REGTYPE, large) for c in "ab"))
+    entries = list_images(archive.rename(tmp_path / called)).entries
+    assert [len(entry.origin.read(entry.name)) for entry in entries] == [len(large)] * 2

@@ -1,6 +1,9 @@
 """Zip and tar archives, unpacked into the temporary folder. Only plain files are ever written."""
 
+import bz2
 import calendar
+import gzip
+import io
 import lzma
 import os
 import posixpath
@@ -11,7 +14,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import IO, NamedTuple, Self
+from typing import IO, Any, NamedTuple
 
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.files.opening import once, scratch_folder
@@ -24,6 +27,11 @@ _MOST_GROWTH, _ALWAYS_ALLOWED = 100, 256 << 20
 _BLOCK = 4096
 """What a file or a folder takes of a disk, even if it is empty."""
 _DEEPEST, _LARGEST_HEADER = 50, 16 << 20
+_OPENERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 # zipfile raises RuntimeError for a password and for a kind of compression that it lacks.
 _FAULTS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
@@ -37,24 +45,18 @@ class _Member(NamedTuple):
     """The member that it stands for."""
 
 
-class _TarHeader(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
-        """tarfile reads a long name or extended header into memory, whatever its size."""
-        info = super().frombuf(buf, encoding, errors)
-        if not info.isfile() and info.size > _LARGEST_HEADER:
-            raise DatasetError(f"it has a header of {info.size:,} bytes")
-        return info
+class _TarStream(io.BufferedReader):
+    """Left to itself, tarfile loads a header of any size, and takes a damaged one for the end."""
 
-    @classmethod
-    def fromtarfile(cls, file: tarfile.TarFile, /) -> Self:
-        """tarfile takes a damaged or missing header for the end, and would drop the rest unsaid."""
-        try:
-            return super().fromtarfile(file)
-        except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
-            raise
-        except tarfile.HeaderError:
-            raise tarfile.ReadError("it is damaged or cut short") from None
+    room = _LARGEST_HEADER
+    last = b""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self.room -= size or 0
+        if self.room < 0:
+            raise DatasetError(f"it has a header of more than {_LARGEST_HEADER >> 20} MiB")
+        self.last = super().read(size)
+        return self.last
 
 
 @once
@@ -122,8 +124,16 @@ def _zip_members(archive: Path) -> Iterator[_Member]:
 
 
 def _tar_members(archive: Path) -> Iterator[_Member]:
-    with tarfile.open(archive, encoding="utf-8", tarinfo=_TarHeader) as file:
+    with archive.open("rb") as packed:
+        opener = next((o for mark, o in _OPENERS.items() if packed.peek().startswith(mark)), open)
+    with (
+        _TarStream(opener(archive, "rb"), tarfile.BLOCKSIZE) as stream,
+        tarfile.open(mode="r:", fileobj=stream, encoding="utf-8") as file,
+    ):
         for info in file:
+            stream.room = info.size + _LARGEST_HEADER
             start = posixpath.dirname(info.name) if info.issym() else ""
             link = info.linkname and posixpath.normpath(posixpath.join(start, info.linkname))
             yield _Member(info.name, info.size, info.mtime, partial(file.extractfile, info), link)
+        if stream.last != bytes(tarfile.BLOCKSIZE):
+            raise DatasetError("it is damaged or cut short")
