@@ -31,4 +31,6 @@ def main() -> None:
     try:
         app()
     except HpnetError as error:
-        sys.exit(f"hpnet: {error}")
+        from hpnet_training.progress import printable
+
+        sys.exit(printable(f"hpnet: {error}"))

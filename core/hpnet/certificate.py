@@ -13,10 +13,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import bdtr, betaincinv, expit, logit
 
-from hpnet.arrays import Bools, Floats, Ints
+from hpnet.arrays import Bools, Floats, Ints, Numbers
 
 DELTA = 0.05
 BELOW_ONE = float(np.nextafter(np.float32(1), np.float32(0)))
@@ -113,7 +112,7 @@ def cuts(hardness: Floats) -> Floats:
     return np.append((scores[:-1] + scores[1:]) / 2, BELOW_ONE).astype(np.float32)
 
 
-def threshold_accepting(hardness: Floats, shares: NDArray[np.float64]) -> Floats:
+def threshold_accepting(hardness: Floats, shares: Numbers) -> Floats:
     """For each share, the lowest cut that accepts at least that share of these images."""
     options = cuts(hardness)
     accepted = np.searchsorted(np.sort(hardness), options, side="right")
@@ -127,7 +126,7 @@ def grid(hardness: Floats) -> Floats:
     return np.unique(threshold_accepting(hardness, np.arange(1, _STEPS + 1) / _STEPS))
 
 
-def coverages(hardness: Floats, thresholds: Floats) -> NDArray[np.float64]:
+def coverages(hardness: Floats, thresholds: Floats) -> Numbers:
     return np.searchsorted(np.sort(hardness), thresholds, side="right") / len(hardness)
 
 
@@ -138,7 +137,7 @@ def tally(hardness: Floats, wrong: Bools, thresholds: Floats) -> Tallies:
     )
 
 
-def error_rates(hardness: Floats, wrong: Bools, thresholds: Floats) -> NDArray[np.float64]:
+def error_rates(hardness: Floats, wrong: Bools, thresholds: Floats) -> Numbers:
     """For each rehearsal, a plausible error rate of the images between neighbouring thresholds.
 
     They come from a logistic regression of error on the log-odds of hardness, with its uncertainty.

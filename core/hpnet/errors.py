@@ -50,7 +50,7 @@ class PolicyError(HpnetError):
 class Uncertifiable(PolicyError):
     """The calibration images don't support a promise."""
 
-    def __init__(self, message: str, reachable: float | None) -> None:
+    def __init__(self, message: str, reachable: float | None = None) -> None:
         super().__init__(message)
         self.reachable = reachable
 

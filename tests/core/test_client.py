@@ -1,3 +1,4 @@
+import pickle
 import socket
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import pytest
 from PIL import Image
 
 import toy
-from hpnet import Client, ImageError, Predictor
+from hpnet import Client, HpnetError, ImageError, Predictor
 from hpnet.client import ServerError
 from hpnet.errors import BundleError, PolicyError, Uncertifiable, UnsupportedImage
 from serving import TOKEN, serve
@@ -98,3 +99,19 @@ def test_it_does_not_load_onnx_runtime():
 def test_a_stray_file_that_looks_like_a_request_is_a_bad_image(client, stray):
     [result] = client.predict_many([stray])
     assert isinstance(result, UnsupportedImage)
+
+
+def test_an_address_that_answers_with_a_page_is_named(client):
+    with Client(f"{client.url}/docs?") as astray, pytest.raises(ServerError, match="the address"):
+        astray.model()
+
+
+def test_a_malformed_address_is_refused():
+    with pytest.raises(HpnetError, match="is not an address"):
+        Client("localhost:80OO")
+
+
+@pytest.mark.parametrize("error", [ServerError("refused", 401), Uncertifiable("too few", 0.05)])
+def test_an_error_can_come_back_from_another_process(error):
+    back = pickle.loads(pickle.dumps(error))
+    assert (type(back), str(back), vars(back)) == (type(error), str(error), vars(error))

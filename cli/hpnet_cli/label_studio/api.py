@@ -44,10 +44,7 @@ class Api:
             raise HpnetError(f"That is no token of Label Studio. {_ADVICE[401]}")
         # The address bar has a project's page after the server's address.
         self.url = (url if "://" in url else f"http://{url}").partition("/projects")[0].rstrip("/")
-        try:
-            remote = is_remote(self.url)
-        except httpx2.InvalidURL as error:
-            raise HpnetError(f"{url!r} is not an address: {error}.") from None
+        remote = is_remote(self.url)
         self._http = httpx2.Client(base_url=f"{self.url}/api/", timeout=120, trust_env=remote)
         if token.count(".") == 2:
             self._http.auth = _AccessToken(token, self._http.base_url.join("token/refresh/"))
@@ -62,7 +59,7 @@ class Api:
         try:
             return _content(self._http.request(method, path, json=body, params=query))
         except httpx2.TransportError as fault:
-            raise ServerError(f"No answer from Label Studio at {self.url}: {fault}", 503) from None
+            raise ServerError(f"No answer from Label Studio at {self.url}: {fault}") from None
 
 
 def _content(response: httpx2.Response) -> Any:

@@ -12,9 +12,10 @@ from hpnet.client import ServerError
 from hpnet.errors import HpnetError
 from hpnet_cli.label_studio.api import Api
 from hpnet_cli.label_studio.form import CONFIG, Form
-from hpnet_cli.label_studio.tasks import FIELDS, MARK, Record, report_of
+from hpnet_cli.label_studio.tasks import FIELDS, MARK, report_of
 from hpnet_service.review.documents import Claim
 from hpnet_service.review.tools.documents import Report
+from hpnet_training.datasets.lists.formats.label_studio import Record
 
 PAGE = 100
 _COMMIT_TIME = timedelta(seconds=10)

@@ -25,18 +25,16 @@ class Queue(Connection):
             raise ServerError(f"{self.url} refused the token. {advice}", error.status) from None
 
     def claim(self, count: int) -> list[Claim]:
-        body = self._send("POST", "/review/claims", params={"count": min(count, AT_ONCE)})
-        return Claims.model_validate_json(body).claims
+        query = {"count": min(count, AT_ONCE)}
+        return self._ask(Claims, "POST", "/review/claims", params=query).claims
 
     def report(self, reports: Sequence[Report]) -> Iterator[Standing]:
         for start in range(0, len(reports), AT_ONCE):
-            some = Reports(reports=list(reports[start : start + AT_ONCE]))
-            body = self._send("POST", "/review/reports", json=some.model_dump())
-            yield from Standings.model_validate_json(body).standings
+            some = Reports(reports=list(reports[start : start + AT_ONCE])).model_dump()
+            yield from self._ask(Standings, "POST", "/review/reports", json=some).standings
 
     def classes(self, class_list: str) -> list[str]:
-        body = self._send("GET", f"/review/classes/{class_list}")
-        return ClassList.model_validate_json(body).classes
+        return self._ask(ClassList, "GET", f"/review/classes/{class_list}").classes
 
     def preview(self, claim: Claim, size: int) -> bytes:
         return self._send("GET", f"/review/{claim.id}/preview", params={"size": size})

@@ -1,20 +1,17 @@
 """From a task's annotations to a report for the queue."""
 
 from collections.abc import Callable
-from typing import Any
 
 from hpnet.policy.placeholders import NO_CLASS, UNKNOWN
 from hpnet.policy.promises import class_name
 from hpnet_cli.label_studio.form import PROPOSED
 from hpnet_service.review.tools.documents import Given, Report, one_line
-from hpnet_training.datasets.lists.formats.label_studio import deciding, verdict
+from hpnet_training.datasets.lists.formats.label_studio import Record, deciding, verdict
 
 MARK = "hpnet"
 """In a task's `meta`, which annotators aren't shown. It holds the claim's id and lease."""
 FIELDS = "id,meta,overlap,annotations,updated_at,result,was_cancelled,ground_truth,completed_by"
 """All that is read of a task and of its annotations. The image is left behind."""
-
-Record = dict[str, Any]
 
 
 def report_of(task: Record, question: str, name_of: Callable[[int], str]) -> Report | None:

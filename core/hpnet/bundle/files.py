@@ -18,8 +18,7 @@ from pydantic import ValidationError
 
 from hpnet.bundle.disk import DiskStorage
 from hpnet.bundle.locations import AnyLocation, Location, Storage, locate
-from hpnet.bundle.manifest import FORMAT, Manifest, Precision
-from hpnet.bundle.manifest import MANIFEST as MANIFEST
+from hpnet.bundle.manifest import FORMAT, MANIFEST, Manifest, Precision
 from hpnet.bundle.provenance import Provenance
 from hpnet.certificate import DRAWS, resampled_draws
 from hpnet.errors import BundleError

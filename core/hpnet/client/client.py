@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import repeat
 from urllib.parse import quote
 
-from pydantic import TypeAdapter
+from pydantic import RootModel
 
 from hpnet.answers import Answer
 from hpnet.client.batches import Upload, in_batches
@@ -33,8 +33,7 @@ class Client(Connection):
         """Classify encoded bytes, a path, a PIL image or a uint8 array. Raises `ImageError`."""
         identify(data := read(image))  # the server would take a stray JSON file for a request
         query = None if reference is None else {"reference": reference}
-        body = self._send("POST", "/classify", content=data, params=query)
-        return Answer.model_validate_json(body)
+        return self._ask(Answer, "POST", "/classify", content=data, params=query)
 
     def predict_many(
         self,
@@ -51,12 +50,12 @@ class Client(Connection):
 
     def result(self, id: str) -> Result:
         """The state of an answer that said `queued` and, once a person has given it, its label."""
-        return Result.model_validate_json(self._send("GET", f"/results/{quote(id, safe='')}"))
+        return self._ask(Result, "GET", f"/results/{quote(id, safe='')}")
 
     def results(self, after: str | None = None, limit: int = 100) -> Results:
         """New labels, oldest first. Pass each page's `cursor` as the next `after`."""
         query = {"after": after or "", "limit": limit}
-        return Results.model_validate_json(self._send("GET", "/results", params=query))
+        return self._ask(Results, "GET", "/results", params=query)
 
     def find(
         self,
@@ -68,7 +67,7 @@ class Client(Connection):
         """The results that have this reference, or one that begins with `prefix`, oldest first."""
         query, found = _selection(reference, prefix, application) | {"limit": "1000"}, []
         while True:
-            page = Results.model_validate_json(self._send("GET", "/results", params=query))
+            page = self._ask(Results, "GET", "/results", params=query)
             found += page.results
             if not page.more:
                 return found
@@ -84,14 +83,13 @@ class Client(Connection):
     ) -> Erased:
         """Erase the references that `find` finds, and their images. It needs the admin token."""
         which, query = _selection(reference, prefix, application), {"dry_run": dry_run}
-        body = self._send("POST", "/admin/review/erase", json=which, params=query)
-        return Erased.model_validate_json(body)
+        return self._ask(Erased, "POST", "/admin/review/erase", json=which, params=query)
 
     def model(self) -> ModelInfo:
-        return ModelInfo.model_validate_json(self._send("GET", "/model"))
+        return self._ask(ModelInfo, "GET", "/model")
 
     def policy(self) -> PolicyState:
-        return PolicyState.model_validate_json(self._send("GET", "/admin/threshold"))
+        return self._ask(PolicyState, "GET", "/admin/threshold")
 
     def set_policy(
         self,
@@ -114,25 +112,23 @@ class Client(Connection):
             threshold=threshold,
             budget=budget,
         )
-        body = self._send(
+        return self._ask(
+            PolicyState,
             "PUT",
             "/admin/threshold",
             json=change.model_dump(exclude_none=True),
             params={"dry_run": dry_run},
             headers={} if if_version is None else {"if-match": f'"{if_version}"'},
         )
-        return PolicyState.model_validate_json(body)
 
     def history(self) -> list[PolicyEntry]:
         """The latest changes of policy and model, newest first."""
-        body = self._send("GET", "/admin/threshold/history")
-        return TypeAdapter(list[PolicyEntry]).validate_json(body)
+        return self._ask(RootModel[list[PolicyEntry]], "GET", "/admin/threshold/history").root
 
     def set_model(self, bundle: str, *, dry_run: bool = False, override: bool = False) -> ModelInfo:
         """Serve the bundle of this name in the server's models folder, or only preview that."""
-        swap = {"bundle": bundle, "override": True} if override else {"bundle": bundle}
-        body = self._send("PUT", "/admin/model", json=swap, params={"dry_run": dry_run})
-        return ModelInfo.model_validate_json(body)
+        swap = {"bundle": bundle, "override": override}
+        return self._ask(ModelInfo, "PUT", "/admin/model", json=swap, params={"dry_run": dry_run})
 
     def _predict_batch(self, batch: list[Upload] | ImageError) -> list[Answer | ImageError]:
         if isinstance(batch, ImageError):
@@ -145,11 +141,10 @@ class Client(Connection):
         files = [("image", ("image", data)) for data, _ in batch]
         form = {"reference": [reference for _, reference in batch if reference is not None]}
         try:
-            body = self._send("POST", "/classify/batch", files=files, data=form)
+            results = self._ask(Batch, "POST", "/classify/batch", files=files, data=form).results
         except ImageTooLarge:  # too many pixels for one request
             half = len(batch) // 2
             return self._predict_batch(batch[:half]) + self._predict_batch(batch[half:])
-        results = Batch.model_validate_json(body).results
         return [r if isinstance(r, Answer) else _image_error(r.error) for r in results]
 
 

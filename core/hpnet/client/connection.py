@@ -2,10 +2,10 @@
 
 import random
 import time
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import httpx2
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hpnet import errors
 from hpnet.errors import HpnetError, Uncertifiable
@@ -13,6 +13,8 @@ from hpnet.schemas import (
     PROBLEM_TYPE,
     Problem,
 )
+
+Document = TypeVar("Document", bound=BaseModel)
 
 _LONGEST_PAUSE = 30.0
 _NOT_DONE = {429, 503}
@@ -22,14 +24,17 @@ _MAYBE_DONE = {408, 502, 504}
 class ServerError(HpnetError):
     """The server refused a request or could not be reached. `status` says how."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int = 503) -> None:
         super().__init__(message)
         self.status = status
 
 
 def is_remote(url: str) -> bool:
     """A proxy from the environment can't reach this machine's loopback."""
-    return httpx2.URL(url).host not in ("127.0.0.1", "localhost", "::1")
+    try:
+        return httpx2.URL(url).host not in ("127.0.0.1", "localhost", "::1")
+    except httpx2.InvalidURL as error:
+        raise HpnetError(f"{url!r} is not an address: {error}.") from None
 
 
 class Connection:
@@ -58,6 +63,14 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
+    def _ask(self, document: type[Document], method: str, path: str, **request: Any) -> Document:
+        try:
+            return document.model_validate_json(self._send(method, path, **request))
+        except ValidationError:
+            advice = "Check the address, and that both sides have the same version."
+            message = f"{self.url} doesn't answer as an hpnet server does. {advice}"
+            raise ServerError(message, 502) from None
+
     def _send(self, method: str, path: str, **request: Any) -> bytes:
         # An image sent twice is queued once, but a repeated PUT could undo another admin's change.
         repeatable = method != "PUT"
@@ -67,7 +80,7 @@ class Connection:
             try:
                 response = self._http.request(method, path, **request)
             except httpx2.TransportError as fault:
-                error: HpnetError = ServerError(f"No answer from {self.url}: {fault}", 503)
+                error: HpnetError = ServerError(f"No answer from {self.url}: {fault}")
                 again = repeatable or isinstance(fault, httpx2.ConnectError | httpx2.ConnectTimeout)
             else:
                 if response.is_success:

@@ -10,11 +10,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import log_ndtr, ndtri
 
 from hpnet import certificate
-from hpnet.arrays import Bools, Floats
+from hpnet.arrays import Bools, Floats, Numbers
 from hpnet.certificate import BELOW_ONE, DELTA, Risk
 from hpnet.policy.promises import Promise
 from hpnet.policy.records import UNANSWERED, Answered
@@ -25,8 +24,6 @@ NEVER = -1.0
 _MOVES = ((-6, -4, -2, 2, 4, 6), (-2, -1, 1, 2), (-1, -0.5, 0.5, 1), (-0.25, 0.25))
 """What each round of the search tries adding to the log of a price."""
 _STEPS = 100
-
-Numbers = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -155,7 +155,7 @@ def resolve(intent: Intent, evidence: Evidence, costs: Sequence[float]) -> Polic
 
     failed = _failed(routed, held)
     if failed.label:
-        raise Uncertifiable(_class_refusal(routed, failed, held), None)
+        raise Uncertifiable(_class_refusal(routed, failed, held))
     # One suggestion is picked on validation images. Checking that one costs no confidence.
     targets = (Intent(target_error=target) for target in ROUND_TARGETS if target > failed.rate)
     looser = (Routed(intent.updated(target), evidence, costs) for target in targets)

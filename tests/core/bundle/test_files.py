@@ -9,7 +9,8 @@ import pytest
 
 import toy
 from hpnet import Predictor
-from hpnet.bundle.files import MANIFEST, Bundle, check_free
+from hpnet.bundle.files import Bundle, check_free
+from hpnet.bundle.manifest import MANIFEST
 from hpnet.errors import BundleError
 
 FROZEN = Path(__file__).with_name("format-1")

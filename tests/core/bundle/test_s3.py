@@ -8,8 +8,9 @@ import pytest
 
 import hpnet
 import toy
-from hpnet.bundle.files import MANIFEST, Bundle, bundle_names, check_free
+from hpnet.bundle.files import Bundle, bundle_names, check_free
 from hpnet.bundle.locations import locate
+from hpnet.bundle.manifest import MANIFEST
 from hpnet.errors import BundleError, StoreError
 from seaweed import KEY, READ_ONLY_KEY, SECRET
 

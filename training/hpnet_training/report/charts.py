@@ -5,12 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
-
 from hpnet.policy.promises import percent
-
-Numbers = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

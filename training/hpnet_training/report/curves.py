@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import logit
 
-from hpnet.arrays import Bools, Floats
+from hpnet.arrays import Bools, Floats, Numbers
 from hpnet.certificate import tally
 from hpnet.policy.promises import percent
 from hpnet_training.bundling.aurc import max_softmax
 from hpnet_training.evaluation.evaluate import Evaluation
-from hpnet_training.report.charts import Axis, Chart, Line, Numbers, Rule
+from hpnet_training.report.charts import Axis, Chart, Line, Rule
 from hpnet_training.report.outcomes import Outcomes
 
 _POINTS = 400

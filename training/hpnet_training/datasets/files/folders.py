@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hpnet.bundle.files import MANIFEST, PROVENANCE
+from hpnet.bundle.files import PROVENANCE
+from hpnet.bundle.manifest import MANIFEST
 from hpnet_training.datasets.files.opening import opening
 
 _CLUTTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "lost+found", "icon\r"}

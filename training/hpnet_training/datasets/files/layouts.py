@@ -121,7 +121,7 @@ def _checked(root: Path, folders: list[Folder], known: Collection[str]) -> list[
     names = {folder.name for folder in filled}
     inner = [{each.name for each in folder.filled} for folder in filled]
     for folder, within in zip(filled, inner, strict=True):
-        if len(twice := sorted(within & names - {folder.name})) > 1:
+        if len(twice := sorted((within & names) - {folder.name})) > 1:
             raise DatasetError(
                 f"{folder.place} in {root} holds {some(twice)} again, which also lie beside it. "
                 "If it is a copy, give that folder or move it away."

@@ -8,8 +8,8 @@ different things is called a scene.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hpnet.arrays import Bools
 from hpnet.bundle.provenance import Provenance
 from hpnet_training.datasets.contents.fingerprints import SCENE, SIZE, Prints, flips, words
 from hpnet_training.datasets.relations.duplicates import Ids, firsts
@@ -20,8 +20,6 @@ _NEAR = 66
 """Flips. Fewer than one in a thousand pairs of unrelated photos is this close."""
 _COMPARED = 500
 _CROWD = 4
-
-Bools = NDArray[np.bool_]
 
 
 def in_scenes(rows: Provenance, alike: Ids, labels: Sequence[str]) -> Bools:
