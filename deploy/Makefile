@@ -12,12 +12,13 @@ check:
 # is where pyproject.toml asks for the CPU build of ONNX Runtime.
 COMPILE = $(UV) pip compile --quiet --python-version 3.11 --generate-hashes --no-annotate \
 	--only-binary :all: --custom-compile-command 'make -C deploy pins' $(ARGS)
+PROJECT = ../pyproject.toml --extra otel --extra s3
 pins:
-	$(COMPILE) ../pyproject.toml --extra s3 --extra gpu --python-platform x86_64-manylinux_2_36 \
+	$(COMPILE) $(PROJECT) --extra gpu --python-platform x86_64-manylinux_2_36 \
 		--output-file requirements/cuda.txt
-	$(COMPILE) ../pyproject.toml --extra s3 --python-platform aarch64-manylinux_2_36 \
+	$(COMPILE) $(PROJECT) --python-platform aarch64-manylinux_2_36 \
 		--constraints requirements/cuda.txt --output-file requirements/cpu.txt
-	$(COMPILE) ../pyproject.toml --extra s3 --extra train --python-platform aarch64-manylinux_2_36 \
+	$(COMPILE) $(PROJECT) --extra train --python-platform aarch64-manylinux_2_36 \
 		--constraints requirements/cpu.txt --output-file requirements/learner.txt
 	echo hatchling | $(COMPILE) - --python-platform linux --output-file requirements/build.txt
 

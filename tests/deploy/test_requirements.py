@@ -19,11 +19,10 @@ def test_the_pins_meet_the_dependencies_with_one_runtime_and_no_torch(image, mac
     pins = dict(re.findall(r"^([\w-]+)==(\S+)", text, re.M))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     platform = {"sys_platform": "linux", "platform_machine": machine}
+    extras = project["optional-dependencies"]
     unmet = [
         str(wanted)
-        for wanted in map(
-            Requirement, project["dependencies"] + project["optional-dependencies"]["s3"]
-        )
+        for wanted in map(Requirement, project["dependencies"] + extras["otel"] + extras["s3"])
         if not wanted.marker or wanted.marker.evaluate(platform)
         if wanted.name not in pins or pins[wanted.name] not in wanted.specifier
     ]
