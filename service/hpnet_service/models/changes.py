@@ -27,7 +27,7 @@ def apply(
     carried = Intent()
     if served.model != model.bundle.id and not override:
         inherited = pins.promised(pins.pinned(history.entries(model=served.model)))
-        started = pins.started_with(served.intent, [given for _, given in history.starts()])
+        started = pins.started_with(history.entries(), [given for _, given in history.starts()])
         carried, pin = pins.tightened(inherited, started), pin.updated(inherited)
     intent = pins.tightened(last, carried).updated(change)
     try:

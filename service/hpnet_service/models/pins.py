@@ -1,6 +1,7 @@
 """What admins have set stays pinned from entry to entry. No start or swap loosens it unasked."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 from hpnet.policy.intent import GOALS, OFF, PROMISES, Intent
 from hpnet.policy.promises import percent
@@ -36,10 +37,17 @@ def promised(change: Intent) -> Intent:
     return Intent(**change.model_dump(include=set[str](PROMISES)))
 
 
-def started_with(present: Intent, starts: Sequence[Intent]) -> Intent:
-    """The promises in force that a server's arguments gave."""
+def started_with(entries: Sequence[PolicyEntry], starts: Sequence[Intent]) -> Intent:
+    """The promises that a server's arguments gave, and that no later entry has loosened.
+
+    A bundle's own promise may be stricter for a while, and then must not hide them.
+    """
     given = {part for start in starts for part in start.parts.items()}
-    return Intent.of(dict(promised(present).parts.items() & given))
+    kept = {}
+    for key in promised(entries[0].intent).parts:
+        loosest = accumulate((entry.intent.parts.get(key, OFF) for entry in entries), max)
+        kept[key] = next((rate for rate in loosest if (key, rate) in given), OFF)
+    return Intent().updated(Intent.of(kept))
 
 
 def tightened(intent: Intent, promises: Intent) -> Intent:

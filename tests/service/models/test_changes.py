@@ -15,6 +15,7 @@ def models(tmp_path_factory):
     folder, own = tmp_path_factory.mktemp("models"), Intent(target_error=OWN_TARGET)
     for seed, name in enumerate(["second", "third"], 1):
         toy.write_bundle(folder / name, seed=seed, policy=own)
+    toy.write_bundle(folder / "lax", seed=3)
     toy.write_bundle(folder / "weak", size=100)
     toy.write_bundle(folder / "dogless", classes=("cat", "fox"))
     return folder
@@ -55,6 +56,17 @@ def test_a_target_from_the_command_line_outlasts_swaps(tmp_path, bundle, models)
     with serve(tmp_path, bundle=bundle, models_dir=models, target_error=0.02) as server:
         for name in ("second", "third"):
             assert promises(swap(server, name)) == {"target_error": 0.02}
+
+
+@pytest.mark.parametrize(("loosened", "expected"), [(None, 0.1), (0.3, 0.3)])
+def test_a_stricter_bundle_in_between_hides_no_target_from_the_command_line(
+    tmp_path, bundle, models, loosened, expected
+):
+    with serve(tmp_path, bundle=bundle, models_dir=models, target_error=0.1) as server:
+        if loosened:
+            set_policy(server, target_error=loosened)
+        assert promises(swap(server, "second")) == {"target_error": OWN_TARGET}
+        assert promises(swap(server, "lax")) == {"target_error": expected}
 
 
 def test_a_bundle_keeps_its_own_target_where_that_is_stricter(server):
