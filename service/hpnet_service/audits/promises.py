@@ -63,8 +63,9 @@ class Drawn:
         if promise.kind != "max_miss":
             among = named if promise.label else accepted
             return among, among & wrong
-        # An expired audit is seldom of a rare class. Taken for misses, two would fire the alarm.
-        wrong &= ~named & (self.verdicts != "unknown")
+        # An expired or erased audit is seldom of a rare class. Taken for misses, two would fire
+        # the alarm. So, like skipped ones, they can only stall the audits.
+        wrong &= ~named & ((self.verdicts != "unknown") | ("skipped" in errors))
         among = np.where(self.labelled, self.labels == promise.label, wrong | named | ~accepted)
         return among, among & wrong
 

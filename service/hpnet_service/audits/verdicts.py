@@ -44,8 +44,8 @@ class AuditedError(BaseModel):
     held_back: int = Field(description="Of `waiting`, those that have a label already.")
     oldest_waiting_seconds: float | None = Field(description="Under any policy.")
     stalled: bool = Field(
-        description="An audit has waited a day, the skipped ones could set off the alarm, or "
-        "there is no room for more."
+        description="An audit has waited a day, those without a label could hide a broken "
+        "promise, or there is no room for more."
     )
     error: float | None = Field(description="The skipped count as wrong.")
     lower: float = Field(description="The low end of the error's 95% interval.")
@@ -65,7 +65,7 @@ class Tally:
     oldest: float | None
     """When the oldest audit of any policy that still waits was drawn."""
     skips_decide: bool
-    """The alarm would fire if the skipped audits were wrong."""
+    """The alarm would fire if the audits that were skipped or lost were wrong, and misses."""
     broken: list[Promise]
     """Of any policy, while the alarm is on."""
 
@@ -147,6 +147,12 @@ def tally(queue: Queue, totals: Totals, policy_version: int) -> Tally:
         held_back = connection.execute(given).scalar_one()
         rows = connection.execute(undecided.where(audits.c.verdict.in_(["waiting", "skipped"])))
         oldest = {row[0]: row[1] for row in rows}
+        # No label will come for these, so they stall the audits only while they are news.
+        lost = (audits.c.verdict == "unknown") & (audits.c.at > time.time() - PATIENCE_SECONDS)
+        lately_lost = not totals.alarm_since and connection.scalar(
+            sa.select(sa.exists().where(lost))
+        )
+    in_doubt = "skipped" in oldest or lately_lost
     return Tally(
         right=counts.get("right", 0),
         wrong=counts.get("wrong", 0),
@@ -154,7 +160,7 @@ def tally(queue: Queue, totals: Totals, policy_version: int) -> Tally:
         waiting=counts.get("waiting", 0),
         held_back=held_back,
         oldest=min(oldest.values(), default=None),
-        skips_decide="skipped" in oldest and bool(broken(queue, totals, (*_ERRORS, "skipped"))),
+        skips_decide=bool(in_doubt and broken(queue, totals, (*_ERRORS, "skipped"))),
         broken=broken(queue, totals) if totals.alarm_since else [],
     )
 

@@ -1,6 +1,8 @@
 import math
 import time
 
+import pytest
+
 import toy
 from hpnet_service.audits import verdicts
 from reviewing import Reviewer, classify_all, feed, hire, status, stored
@@ -213,3 +215,19 @@ def test_the_alarm_names_the_class_that_is_missed(start):
     assert status(server)["alarm"]["broken"] == [{"kind": "max_miss", "label": "dog", "rate": 0.02}]
     assert 'truly are "dog"' in server.admin.get("/model").json()["alarm"]["message"]
     assert server.metric("hpnet_answers_total", label="cat") == 16
+
+
+@pytest.mark.parametrize("database", [None])
+def test_erased_audits_that_could_hide_misses_stall_the_audits_for_a_day(start, monkeypatch):
+    server = start(audit_rate=1, max_miss="dog=2%")
+    audited(server, cats(6))
+    assert not status(server)["audit"]["stalled"]
+    for reference in "012345":
+        server.admin.post("/admin/review/erase", json={"reference": reference}).raise_for_status()
+    seen = status(server)
+    assert (seen["audit"]["stalled"], seen["alarm"]["on"]) == (True, False)
+
+    monkeypatch.setattr(verdicts, "PATIENCE_SECONDS", 0)
+    audited(server, cats(1, 6))
+    Reviewer(server).label_all("cat")
+    assert not status(server)["audit"]["stalled"]
