@@ -82,6 +82,11 @@ class Terminal(ExitStack):
         for document, printed in zip(shown, self.answers(script), strict=True):
             assert_shows(document, printed, figures)
 
+    def transcript(self, block):
+        """Run a console block of one command, which prints the lines that it shows."""
+        command, *shown = block.splitlines()
+        assert set(shown) - {"..."} <= set(self.run(command.removeprefix("$ ")).splitlines())
+
     def ready(self):
         with suppress(httpx2.TransportError):
             return self.http.get("/readyz").is_success
@@ -116,6 +121,10 @@ def test_from_labels_through_review_to_a_swap(tmp_path):
         assert model["id"] == Bundle.open(tmp_path / "models/photos-2").id
         assert model["policy"]["certified"] and model["policy"]["intent"]["target_error"] == 0.02
 
+        terminal.transcript(guide("review", "console")[-1])
+        [page] = terminal.answers(read)
+        assert "order-17" not in [result["reference"] for result in page["results"]]
+
 
 def test_starting_with_no_labels_queues_every_image(tmp_path):
     shutil.copytree(STARTER / "samples/ankle-boot", tmp_path / "photos")
@@ -135,11 +144,21 @@ def test_tuning_the_starter_gives_the_figures_shown(tmp_path):
             terminal.replay(block)
 
 
+def test_the_guides_keys_let_in_only_their_applications(tmp_path):
+    image = (STARTER / "samples/ankle-boot/0.png").read_bytes()
+    with Terminal(tmp_path) as terminal:
+        script = guide("deploy", "sh")[0] + 'echo "$shop" && printenv HPNET_NAMED_KEYS'
+        shop, terminal.options["env"]["HPNET_NAMED_KEYS"] = terminal.run(script).split()
+        terminal.run("hpnet serve")
+        keyed = {"authorization": f"Bearer {shop}"}
+        assert terminal.http.post("/classify", content=image, headers=keyed).is_success
+        assert terminal.http.post("/classify", content=image).status_code == 401
+
+
 def test_the_starter_without_a_server(tmp_path, monkeypatch, capsys):
     shutil.copytree(STARTER, tmp_path / "models/starter")
-    command, *shown = guide("labels", "console")[0].splitlines()
     with Terminal(tmp_path) as terminal:
-        assert set(shown) - {"..."} <= set(terminal.run(command.removeprefix("$ ")).splitlines())
+        terminal.transcript(guide("labels", "console")[0])
         terminal.run(guide("labels", "sh")[-1])
     assert (tmp_path / "results.csv").exists() and any((tmp_path / "sorted/rejected").iterdir())
 

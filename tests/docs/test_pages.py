@@ -28,10 +28,15 @@ OPTIONS = dict(commands(typer.main.get_command(app)))
 
 
 def table(page, heading):
-    """The cells of each row of the reference's table whose first column has this heading."""
+    """Each row, by column, of the reference page's tables whose first column has this heading."""
+
+    def cells(line):
+        return [cell.strip() for cell in line.split("|")[1:-1]]
+
     text = (ROOT / "docs/reference" / page).read_text()
-    rows = re.search(rf"^\| {heading} \|.*\n.*\n((?:\|.*\n)+)", text, re.M)[1]
-    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows.splitlines()]
+    for header, rows in re.findall(rf"^(\| {heading} \|.*)\n.*\n((?:\|.*\n)+)", text, re.M):
+        for row in rows.splitlines():
+            yield dict(zip(cells(header), cells(row), strict=True))
 
 
 def quoted(cell):
@@ -69,21 +74,25 @@ def test_every_command_in_the_docs_has_the_options_that_it_is_given():
 
 
 def test_the_command_lines_tables_have_every_command_and_option():
-    usages = [usage for row in table("command-line.md", "Command") for usage in quoted(row[0])]
-    listed = {re.match(r"[a-z -]+", usage)[0].strip(): set() for usage in usages}
-    for flags, names, _ in table("command-line.md", "Option"):
-        for name in names.split(", "):
-            listed[name].update(quoted(flags))
-    flags = {flag for row in table("settings.md", "Variable") for flag in quoted(row[1])}
-    listed["serve"] = flags - {"BUNDLE"}
+    listed = {
+        re.match(r"[a-z -]+", usage)[0].strip(): set(quoted(row["Options"]))
+        for row in table("command-line.md", "Command")
+        for usage in quoted(row["Command"])
+    }
+    page = (ROOT / "docs/reference/command-line.md").read_text()
+    for name in quoted(re.search(r"^(.*) also take these", page, re.M)[1]):
+        for row in table("command-line.md", "Option"):
+            listed[name].update(quoted(row["Option"]))
+    for row in table("settings.md", "Variable"):
+        listed["serve"].update(set(quoted(row.get("Flag", ""))) - {"BUNDLE"})
     assert listed == OPTIONS
 
 
 def test_the_settings_table_has_every_setting_with_its_default():
     defaults = {}
-    for names, _, default, _ in table("settings.md", "Variable"):
-        variables = quoted(names)
-        defaults |= zip(variables, quoted(default) or [None] * len(variables), strict=True)
+    for row in table("settings.md", "Variable"):
+        variables = quoted(row["Variable"])
+        defaults |= zip(variables, quoted(row["Default"]) or [None] * len(variables), strict=True)
     fields = {f"HPNET_{name.upper()}": field for name, field in Settings.model_fields.items()}
     assert defaults.keys() == fields.keys()
     for name, field in fields.items():
