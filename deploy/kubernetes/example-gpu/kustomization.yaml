@@ -8,7 +8,7 @@ components:
   - ../components/models-volume # needs a storage class with ReadWriteMany
   - ../components/prometheus-operator # needs the operator
 images:
-  - {name: hpnet, newName: example.com/hpnet, newTag: 0.2.0-cuda}
+  - {name: hpnet, newName: example.com/hpnet, newTag: 0.3.0-cuda}
 configMapGenerator:
   - name: hpnet
     behavior: merge

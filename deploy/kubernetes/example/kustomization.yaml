@@ -10,8 +10,8 @@ components:
   # - ../components/learner # learns from the queue; docs/reference/learning.md
   # - ../components/models-bucket # in place of models-volume
 images:
-  - {name: hpnet, newName: example.com/hpnet, newTag: 0.2.0-cpu}
-  # - {name: hpnet-learner, newName: example.com/hpnet, newTag: 0.2.0-learner}
+  - {name: hpnet, newName: example.com/hpnet, newTag: 0.3.0-cpu}
+  # - {name: hpnet-learner, newName: example.com/hpnet, newTag: 0.3.0-learner}
 configMapGenerator:
   - name: hpnet
     behavior: merge
