@@ -14,6 +14,7 @@ import httpx2
 import pytest
 from PIL import Image
 
+import hpnet
 from dataset_files import save
 from hpnet.bundle.files import Bundle
 from serving import eventually
@@ -142,6 +143,13 @@ def test_tuning_the_starter_gives_the_figures_shown(tmp_path):
         terminal.run("hpnet serve")
         for block in guide("tune", "console") + guide("one-class", "console"):
             terminal.replay(block)
+
+
+def test_the_starter_is_refused_a_promise_in_the_words_shown():
+    with pytest.raises(hpnet.Uncertifiable) as refusal:
+        hpnet.Predictor.load(STARTER, max_miss={"shirt": "0.1%"})
+    [shown] = guide("one-class", "text")
+    assert " ".join(shown.split()) in str(refusal.value)
 
 
 def test_the_guides_keys_let_in_only_their_applications(tmp_path):
