@@ -1,8 +1,11 @@
+from unicodedata import normalize
+
 import pytest
 
 from dataset_files import icon, labels_of, save, split_of
 from hpnet.errors import DatasetError
 from hpnet_training.datasets import load
+from hpnet_training.datasets.sources import list_images
 
 LABELS = ["cat", "café", "007", "cat", "café", "007"]
 TABLE = "path,label\n" + "".join(f"img/{i}.png,{label}\n" for i, label in enumerate(LABELS))
@@ -80,3 +83,13 @@ def test_a_csv_for_each_split(table):
     save(table.with_name("train.csv"), "".join([header, *lines[:4]]).encode())
     save(table.with_name("test.csv"), "".join([header, *lines[4:]]).encode())
     assert [sample.name for sample in load(table.parent).test] == ["img/4.png", "img/5.png"]
+
+
+@pytest.mark.parametrize("written", ["img/rosé/é.png", "img/rosé/é", "rosé/é.png", "é.png"])
+@pytest.mark.parametrize(("on_disk", "in_list"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_a_file_is_found_however_its_accents_are_stored(tmp_path, written, on_disk, in_list):
+    save(tmp_path / normalize(on_disk, "img/rosé/é.png"), b"meant")
+    save(tmp_path / normalize(on_disk, "img/thé/é.png"), b"its namesake")
+    table = save(tmp_path / "a.csv", normalize(in_list, f"path,label\n{written},rosé").encode())
+    [entry] = list_images(table).entries
+    assert entry.origin.read(entry.name) == b"meant"

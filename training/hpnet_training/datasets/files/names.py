@@ -1,6 +1,7 @@
 """What the name of a folder, a file or a column says about it."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -20,6 +21,11 @@ _IMAGE_NAME = re.compile(r"(?i).\.(jpe?g|jfif|png|gif|bmp|tiff?|webp|hei[cf]|avi
 def key(name: str) -> str:
     """Without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.lower())
+
+
+def composed(path: str) -> str:
+    """macOS stores accents as separate characters, and a list may not."""
+    return unicodedata.normalize("NFC", path)
 
 
 def is_image_name(text: str) -> bool:

@@ -10,7 +10,13 @@ from pathlib import Path
 from hpnet.bundle.provenance import Split
 from hpnet.errors import DatasetError
 from hpnet_training.datasets.files.folders import Folder, read_tree
-from hpnet_training.datasets.files.names import ANNOTATION_FOLDERS, is_image_name, key, splits_among
+from hpnet_training.datasets.files.names import (
+    ANNOTATION_FOLDERS,
+    composed,
+    is_image_name,
+    key,
+    splits_among,
+)
 from hpnet_training.datasets.lists.namesakes import Namesakes
 from hpnet_training.datasets.notes import some
 from hpnet_training.datasets.samples import Entry
@@ -40,9 +46,16 @@ class Locations:
     def _by_name(self) -> dict[str, list[str]]:
         paths = defaultdict(list)
         for path in self.tree.paths():
-            name = posixpath.basename(path)
+            name = composed(posixpath.basename(path))
             for spelling in {name, _stem(name)}:
                 paths[spelling].append(path)
+        return dict(paths)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for path in self.tree.paths():
+            paths[_stem(composed(path))].append(path)
         return dict(paths)
 
     def split_of(self, path: str) -> Split | None:
@@ -51,13 +64,13 @@ class Locations:
 
     def named(self, path: str) -> list[str]:
         """The files in any folder that have its name, with or without their suffix."""
-        return self._by_name.get(posixpath.basename(path), [])
+        return self._by_name.get(composed(posixpath.basename(path)), [])
 
     def find(self, table: str, entries: Sequence[Entry]) -> list[str | None]:
         """The path of each entry's file from the root, or None where there is no such file."""
         start = posixpath.dirname(table)
         written = [self._normal(posixpath.join(start, entry.name)) for entry in entries]
-        options = [[path] if self._exists(path) else self._suffixed(path) for path in written]
+        options = [[path] if self._exists(path) else self._respelt(path) for path in written]
         # A list that is right about some paths means the others too, and their files are missing.
         if not any(options):
             options = self._anywhere(start, entries)
@@ -75,15 +88,12 @@ class Locations:
     def _exists(self, path: str) -> bool:
         return posixpath.isfile(self.root / path)
 
-    @cached_property
-    def _by_stem(self) -> dict[str, list[str]]:
-        paths = defaultdict(list)
-        for path in self.tree.paths():
-            paths[_stem(path)].append(path)
-        return dict(paths)
-
-    def _suffixed(self, path: str) -> list[str]:
-        return [] if is_image_name(path) else self._by_stem.get(path, [])
+    def _respelt(self, path: str) -> list[str]:
+        """The files at that path but for their suffix, or for how they store their accents."""
+        if not is_image_name(path := composed(path)):
+            return self._by_stem.get(path, [])
+        alike = [] if path.isascii() else self._by_stem.get(_stem(path), [])
+        return [each for each in alike if composed(each) == path]
 
     def _anywhere(self, start: str, entries: Sequence[Entry]) -> list[list[str]]:
         options = self._ending_in({entry.name for entry in entries})
@@ -115,7 +125,7 @@ class Locations:
 def _in_folder(name: str, paths: list[str]) -> list[str]:
     """Or all of them, if none is."""
     folder = f"/{name}/"
-    return [path for path in paths if folder in f"/{path}"] or paths
+    return [path for path in paths if folder in composed(f"/{path}")] or paths
 
 
 def _stem(path: str) -> str:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from hpnet_training.datasets.files.names import composed
+
 _Folders = tuple[str, ...]
 """From the innermost outwards."""
 _ROOT = "/"
@@ -29,4 +31,4 @@ class Namesakes:
 
 
 def _folders(path: str) -> _Folders:
-    return tuple(part for part in path.split("/")[-2::-1] if part.strip("."))
+    return tuple(part for part in composed(path).split("/")[-2::-1] if part.strip("."))

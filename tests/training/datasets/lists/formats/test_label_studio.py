@@ -122,3 +122,9 @@ def test_a_projects_number_is_not_taken_for_a_folder_of_images(root):
     save(root / "photos/1/4.png", icon(9), "PNG")
     with pytest.raises(DatasetError, match="fits several files"):
         list_images(export(root, "json", [task("/data/upload/1/0a1b2c3d-4.png", chose("cat"))]))
+
+
+def test_an_upload_is_found_under_a_name_from_macos(root):
+    save(root / (decomposed := "photos/cafe\u0301.png"), icon(9), "PNG")
+    tasks = [task("/data/upload/1/0a1b2c3d-caf%C3%A9.png", chose("cat"))]
+    assert labels(export(root, "json", tasks)) == {decomposed: "cat"}

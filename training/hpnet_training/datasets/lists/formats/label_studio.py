@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from hpnet.errors import DatasetError
 from hpnet.policy.placeholders import UNKNOWN
-from hpnet_training.datasets.files.names import is_image_name
+from hpnet_training.datasets.files.names import composed, is_image_name
 from hpnet_training.datasets.files.opening import open_text
 from hpnet_training.datasets.lists.columns import may_be_labels, names_path
 from hpnet_training.datasets.lists.detection import not_classification
@@ -168,7 +168,7 @@ def _path_in(address: str) -> str:
 
 def _as_uploaded(path: str) -> str:
     """An upload loses the spaces and punctuation of its name."""
-    return re.sub(r"[^-\w.]", "", posixpath.basename(path).replace(" ", "_"))
+    return re.sub(r"[^-\w.]", "", composed(posixpath.basename(path)).replace(" ", "_"))
 
 
 class _Uploads:
