@@ -5,7 +5,6 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from hpnet.answers import Answer
@@ -53,7 +52,7 @@ def _fields(path: Path, result: Result) -> dict[str, object]:
 
 
 class Sorter:
-    """Gives each image a second name in its class's folder. It moves and replaces nothing."""
+    """Copies each image to its class's folder. It moves and replaces nothing."""
 
     def __init__(self, root: Path, classes: Sequence[str]) -> None:
         root.mkdir(parents=True, exist_ok=True)
@@ -72,12 +71,10 @@ class Sorter:
 
 def _added(image: Path, target: Path) -> bool:
     """Whether the image is there now, which it isn't if another file has that name."""
-    with suppress(OSError):  # such as on another disk
-        target.hardlink_to(image.resolve())
     try:
         with image.open("rb") as source, target.open("xb") as copy:
             shutil.copyfileobj(source, copy)
     except FileExistsError:
-        return target.is_file() and (target.samefile(image) or filecmp.cmp(image, target, False))
+        return target.is_file() and filecmp.cmp(image, target, shallow=False)
     shutil.copystat(image, target)
     return True

@@ -1,5 +1,4 @@
 import csv
-import errno
 from pathlib import Path
 
 import pytest
@@ -78,13 +77,7 @@ def test_the_table_replaces_no_other_file(bundle, photos):
     assert labels.read_bytes() == b"path,label\na.png,cat\n"
 
 
-@pytest.mark.parametrize("links", [True, False])
-def test_sorting_twice_keeps_every_image_once(bundle, photos, links, monkeypatch):
-    def other_disk(*_):
-        raise OSError(errno.EXDEV, "Invalid cross-device link")
-
-    if not links:
-        monkeypatch.setattr("os.link", other_disk)
+def test_sorting_twice_keeps_every_image_once(bundle, photos):
     before = contents(photos)
     for _ in range(2):
         assert len(classified(bundle, photos, "--sort-into", photos / "sorted")) == len(before)
@@ -92,7 +85,13 @@ def test_sorting_twice_keeps_every_image_once(bundle, photos, links, monkeypatch
     assert contents(photos / "sorted/rejected") == {"=2.png": before["=2.png"]}
     namesakes = contents(photos / "sorted" / toy.CLASSES[0]).values()
     assert sorted(namesakes) == sorted([before["monday/1.png"], before["tuesday/1.png"]])
-    assert (photos / "=2.png").samefile(photos / "sorted/rejected/=2.png") == links
+
+
+def test_editing_a_sorted_image_leaves_the_original(tmp_path):
+    image = save(tmp_path / "1.png", b"pixels")
+    Sorter(tmp_path / "out", ["cat"]).place(image, "cat")
+    (tmp_path / "out/cat/1.png").write_bytes(b"edited")
+    assert image.read_bytes() == b"pixels"
 
 
 def test_no_class_leaves_the_folder_or_passes_for_the_rejected(tmp_path):

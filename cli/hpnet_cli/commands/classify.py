@@ -20,7 +20,7 @@ def classify(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write a table.")] = None,
     sort_into: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Link or copy each image to its class's folder.")
+        Path | None, Option(metavar="FOLDER", help="Copy each image to its class's folder.")
     ] = None,
     token: Annotated[
         str | None, Option(envvar="HPNET_TOKEN", metavar="KEY", help="The server's API key.")
