@@ -198,17 +198,18 @@ def _failed(routed: Routed, held: Answered) -> Promise:
     return ranking.promises[excess.index(max(excess))]
 
 
-def _size_needed(routed: Routed, wanted: float) -> tuple[int, bool]:
+def _size_needed(routed: Routed, wanted: float, factors: Sequence[float]) -> tuple[int, bool]:
     """How many calibration images to ask for, and whether rehearsals certify with that many."""
     # Never fewer than a data set's notes ask for, nor so few more that luck would decide again.
     fewest = max(wanted, 1.5 * routed.size)
-    sizes = [int(float(f"{fewest * factor:.2g}")) for factor in (1, 1.5, 2, 3, 5, 10, 20)]
+    sizes = [int(float(f"{fewest * factor:.2g}")) for factor in factors]
     enough = next((n for n in sizes if routed.plan(n).chance >= DEPENDABLE), None)
     return enough or sizes[0], enough is not None
 
 
 def _target_refusal(routed: Routed, target: float, reachable: float | None) -> str:
-    total, enough = _size_needed(routed, wanted := certificate.images_wanted(target))
+    wanted = certificate.images_wanted(target)
+    total, enough = _size_needed(routed, wanted, (1, 1.5, 2, 3, 5, 10, 20))
     need = f"about {total - routed.size:,} more calibration images, {total:,} in all"
     if not enough:  # the validation images are too few to tell, or too often wrong
         need = f"{need}, and maybe a better model" if routed.size < wanted else "a better model"
@@ -222,17 +223,26 @@ def _target_refusal(routed: Routed, target: float, reachable: float | None) -> s
 
 def _class_refusal(routed: Routed, promise: Promise, held: Answered) -> str:
     risk = promise.risk(held, routed.ranking.classes)
-    have, suspects = (
-        len(held.labels[risk.among]),
-        0 if risk.suspects is None else risk.suspects.sum(),
-    )
-    share, least = max(have, 1) / max(routed.size, 1), certificate.images_needed(promise.rate)
-    total, enough = _size_needed(routed, 2 * least / share)
+    have, least = len(held.labels[risk.among]), certificate.images_needed(promise.rate)
+    share = max(have, 1) / max(routed.size, 1)
+    # One class has too few validation images for rehearsals of a larger size to mean much.
+    total, enough = _size_needed(routed, 2 * least / share, (1, 1.5, 2, 3))
+    if enough:
+        advice = (
+            f"Add a random sample of about {total - routed.size:,} images of all classes, to have "
+            f"about {total * share:,.0f}."
+        )
+    elif have < least:
+        advice = (
+            f"Add a random sample of at least {(least - have) / share:,.0f} images of all classes. "
+            "It may need many more, or a better model."
+        )
+    else:
+        advice = "With this model's errors it needs many more, or else a better model."
+    if risk.suspects is not None and (suspects := risk.suspects.sum()):
+        advice += f" {suspects:,} without a label count as misses if accepted; label those first."
     which = "of" if promise.kind == "max_miss" else "that are answered"
-    unlabelled = f" {suspects:,} without a label count as misses if accepted, so label those first."
     return (
         f"The promise that {promise} can't be certified on {have:,} calibration images {which} "
-        f'"{promise.label}". It needs {least:,} even if none is an error. Add a random sample of '
-        f"about {total - routed.size:,} images of all classes, to have about {total * share:,.0f}"
-        f"{'' if enough else '. It may need a better model too'}.{unlabelled if suspects else ''}"
+        f'"{promise.label}". It needs {least:,} even if none is an error. {advice}'
     )

@@ -106,6 +106,20 @@ def test_a_refusal_names_the_class_and_enough_images(evidence):
     assert resolve(intent, replace(evidence, calibration=enough), COSTS).certified
 
 
+@pytest.mark.parametrize(
+    ("rate", "advice"),
+    [("0.1%", "sample of at least"), ("5%", "needs many more, or else a better")],
+)
+def test_a_refusal_gives_no_estimate_that_rehearsals_do_not_bear_out(evidence, rate, advice):
+    def mislabelled(records):
+        labels = np.random.default_rng(0).permutation(records.labels)
+        return replace(records, labels=labels, hardness=np.zeros_like(records.hardness))
+
+    parts = map(mislabelled, (evidence.validation, evidence.calibration))
+    with pytest.raises(Uncertifiable, match=advice):
+        resolve(Intent(max_miss={"dent": rate}), Evidence(*parts, classes=CLASSES), COSTS)
+
+
 def test_a_miss_rate_holds_when_reviewers_skip_the_images_that_the_model_misses():
     world, runs, broken, advice = population(), 20, 0, []
     for evidence in draws(world, runs):
