@@ -12,11 +12,11 @@ from hpnet.policy.intent import Intent
 from hpnet.policy.records import UNLABELLED, Records
 from hpnet_service.audits.draws import Labelled
 from hpnet_service.storage.database import Database
-from hpnet_service.storage.queue import Queue, read_totals
-from hpnet_service.storage.tables import audits, images, items
+from hpnet_service.storage.queue import STORED, Queue, read_totals
+from hpnet_service.storage.tables import audits, items
 from hpnet_training.networks import cache
 
-_GONE = sa.select(items.c.digest).where(~sa.exists().where(images.c.digest == items.c.digest))
+_GONE = sa.select(items.c.digest).where(~STORED)
 
 log = logging.getLogger(__name__)
 

@@ -18,16 +18,16 @@ from hpnet_learning import backlog, candidate
 from hpnet_learning.erasures import Forgetting
 from hpnet_learning.lease import Lease, Taken
 from hpnet_learning.rounds import Rounds, Train
-from hpnet_service import logs
 from hpnet_service.errors import DatabaseAway
 from hpnet_service.learning.situation import Round, Situation
-from hpnet_service.models import certificates
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.catalogue import Catalogue
 from hpnet_service.models.history import History
+from hpnet_service.models.policies import certificates
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import Queue
+from hpnet_service.telemetry import logs
 from hpnet_training.datasets.sources import list_images
 
 _POLL_SECONDS, _RETRY_SECONDS = 1, 60

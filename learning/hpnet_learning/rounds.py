@@ -18,9 +18,9 @@ from hpnet_learning.lease import Lease
 from hpnet_learning.splits import split
 from hpnet_service.audits import draws, verdicts
 from hpnet_service.learning.situation import LEARNER, Outcome, Round, Situation
-from hpnet_service.models import pins
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.history import History
+from hpnet_service.models.policies import pins
 from hpnet_service.storage.queue import Queue
 from hpnet_service.storage.tables import rounds
 from hpnet_training.bundling.writing import write_bundle

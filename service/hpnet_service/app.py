@@ -15,8 +15,9 @@ from hpnet_service.errors import StartError
 from hpnet_service.http import openapi
 from hpnet_service.http.auth import Access
 from hpnet_service.http.kserve import HEADER_LENGTH
-from hpnet_service.http.middleware import RequestMiddleware, refuse, telemetry
-from hpnet_service.http.prefix import PrefixMiddleware
+from hpnet_service.http.middleware.prefix import PrefixMiddleware
+from hpnet_service.http.middleware.refusals import refuse
+from hpnet_service.http.middleware.requests import RequestMiddleware, telemetry
 from hpnet_service.http.routes import admin, classify, page, probes, queue, results, review, v2
 from hpnet_service.instance import Instance
 

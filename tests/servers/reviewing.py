@@ -13,6 +13,7 @@ from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import Queue
+from hpnet_service.upload import Upload
 from serving import TOKEN
 
 
@@ -67,7 +68,7 @@ class Worker:
             decision = decisions[data]
             self.traffic.count(1, decision.reason is not None)
             answer = decision.answer(model.bundle.id, policy, 1)
-            if arrival := self.intake.select(data, answer, decision, self.active):
+            if arrival := self.intake.select(Upload(data, None), answer, decision, self.active):
                 arrivals.append(arrival)
         self.traffic.save()
         admitted = zip(arrivals, admit(self.queue, arrivals), strict=True)

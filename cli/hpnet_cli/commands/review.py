@@ -40,7 +40,8 @@ _NONE_FOUND = "No result has such a reference. Only queued and audited requests 
 def _queue(data_dir: Path | None, create: bool = False) -> Iterator["Queue"]:
     from hpnet.errors import HpnetError
     from hpnet_service.settings import Settings
-    from hpnet_service.storage.database import FILE, Database
+    from hpnet_service.storage.database import Database
+    from hpnet_service.storage.engine import FILE
     from hpnet_service.storage.queue import Queue
 
     settings = Settings.load(data_dir=data_dir)
@@ -69,7 +70,7 @@ def export(
 
 def _advice(done: "Exported", out: Path) -> Iterator[str]:
     """The commands run one after the other: the second calibrates what the first trained."""
-    from hpnet_service.review.folders import AUDITS, UNPLACED
+    from hpnet_service.review.export import AUDITS, UNPLACED
 
     yield f"Exported to {out}:\n  Rejected images, to train on: {done.training:,}"
     if done.training:
@@ -135,7 +136,7 @@ def find(
     selection, after, more = Selection.parse(reference, prefix, application), "", True
     with _queue(data_dir) as queue:
         while more:
-            page = find(queue, selection, after, 10_000, None)
+            page = find(queue, selection, after, 10_000)
             for result in page.results:
                 echo(result.model_dump_json())
             after, more = page.cursor, page.more

@@ -15,8 +15,8 @@ from hpnet.policy.resolving import Policy
 from hpnet_service.audits.pace import WEEK
 from hpnet_service.storage import tables
 from hpnet_service.storage.database import Database
-from hpnet_service.storage.queue import Priority, Row, Transaction, read_totals
-from hpnet_service.storage.tables import audits, images, items, learner
+from hpnet_service.storage.queue import STORED, Priority, Row, Transaction, read_totals
+from hpnet_service.storage.tables import audits, items, learner
 
 CALIBRATING = 0.65
 """The share of draws that certify, and are never learnt. The others validate and train."""
@@ -25,8 +25,7 @@ _ERRORS_WANTED = 10
 _LEAST_TO_GAIN = 0.05
 """A few validation images may all be accepted, and a young model needs watching."""
 
-_STORED = sa.exists().where(images.c.digest == items.c.digest)
-_GONE = (~_STORED).label("gone")
+_GONE = (~STORED).label("gone")
 
 
 class Labelled(NamedTuple):
@@ -95,13 +94,13 @@ def labels(database: Database, after: int, afresh: bool = False) -> Labels:
     given = (
         sa.select(items.c.digest, *tables.labels.c["label", "proposed", "at"], _GONE)
         .join_from(items, tables.labels, tables.labels.c.revision == items.c.revision)
-        .where(items.c.state == "labelled", _STORED | items.c.erased)
+        .where(items.c.state == "labelled", STORED | items.c.erased)
         .order_by(items.c.revision)
     )
     recent = (
         sa.select(items.c.digest, audits.c.verdict, _GONE)
         .join_from(audits, items, items.c.id == audits.c.item)
-        .where(audits.c.serial > after, _STORED | items.c.erased)
+        .where(audits.c.serial > after, STORED | items.c.erased)
         .order_by(audits.c.serial)
     )
     with database.read() as connection:

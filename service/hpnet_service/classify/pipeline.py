@@ -23,13 +23,7 @@ from hpnet_service.review.intake.arrivals import Arrival
 from hpnet_service.telemetry.decisions import DecisionLog
 from hpnet_service.telemetry.spans import Trace
 from hpnet_service.telemetry.tracing import Tracing
-
-
-@dataclass(slots=True)
-class Upload:
-    data: bytes | ImageError
-    """The file exactly as the client had it, or why it can't be unpacked."""
-    reference: str | None
+from hpnet_service.upload import Upload
 
 
 def _pixels(files: Sequence[bytes]) -> int:
@@ -74,16 +68,13 @@ class Pipeline:
                 continue
             if isinstance(result, Exception):
                 raise result
-            assert isinstance(upload.data, bytes)
             self.metrics.decision(result)
             self.review.traffic.count(active.version, result.reason is not None)
             answer = result.answer(active.model.bundle.id, active.policy, active.version)
             if upload.reference is not None:
                 answer = answer.model_copy(update={"reference": upload.reference})
             outcomes.append(answer)
-            if arrival := self.review.intake.select(
-                upload.data, answer, result, active, application
-            ):
+            if arrival := self.review.intake.select(upload, answer, result, active, application):
                 arrivals.append(arrival)
         if arrivals and (queued := await self._store(arrivals, trace)):
             outcomes = [
@@ -141,12 +132,11 @@ class Pipeline:
         trace: Trace | None,
         since: float,
     ) -> Views | Exception:
-        assert isinstance(upload.data, bytes)
         if gone():
             return ClientGone("The client left before its turn.")
         start = time.perf_counter()
         try:
-            return tuple(active.model.networks.decode(upload.data))
+            return tuple(active.model.networks.decode(upload.file))
         except ImageError as error:
             return type(error)(*error.args)  # a traceback would keep the pixels alive
         finally:

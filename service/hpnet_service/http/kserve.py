@@ -10,10 +10,10 @@ from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt
 from hpnet.answers import Answer
 from hpnet.errors import ImageError
 from hpnet.schemas import MAX_BATCH
-from hpnet_service.classify.pipeline import Upload
 from hpnet_service.errors import InvalidRequest
 from hpnet_service.http.documents import parse
 from hpnet_service.http.uploads import Reference, from_base64
+from hpnet_service.upload import Upload
 
 MODEL, VERSION = "hpnet", "1"
 HEADER_LENGTH = "inference-header-content-length"

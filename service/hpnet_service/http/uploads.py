@@ -14,9 +14,9 @@ from python_multipart.multipart import File, FormParser, parse_options_header
 from hpnet.errors import ImageError
 from hpnet.images.formats.signatures import identify
 from hpnet.schemas import MAX_BATCH, MAX_REFERENCE, PRINTABLE
-from hpnet_service.classify.pipeline import Upload
 from hpnet_service.errors import InvalidRequest
 from hpnet_service.http.documents import parse
+from hpnet_service.upload import Upload
 
 Reference = Annotated[str, Field(max_length=MAX_REFERENCE, pattern=PRINTABLE)]
 

@@ -9,7 +9,7 @@ from hpnet.inference.comparison import Comparison, Example, compare
 from hpnet.policy.intent import Intent
 from hpnet.schemas import ModelInfo
 from hpnet_service.audits import draws
-from hpnet_service.models import changes
+from hpnet_service.models.policies import changes
 from hpnet_service.models.replica import Replica
 from hpnet_service.storage.queue import read_totals
 from hpnet_service.storage.tables import images

@@ -11,10 +11,10 @@ from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.schemas import PolicyEntry
 from hpnet_service.errors import StalePolicy
-from hpnet_service.models import certificates, changes
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.catalogue import Catalogue
 from hpnet_service.models.history import History
+from hpnet_service.models.policies import certificates, changes
 from hpnet_service.models.workers import Workers
 
 _RETRY_SECONDS = 5

@@ -13,10 +13,11 @@ from hpnet.errors import PolicyError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.schemas import PolicyEntry
-from hpnet_service.models import certificates, pins, untrained
+from hpnet_service.models import untrained
 from hpnet_service.models.active import ActiveModel
 from hpnet_service.models.catalogue import STARTER, Catalogue, bundle_at, starter
 from hpnet_service.models.history import History
+from hpnet_service.models.policies import certificates, pins
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.token import admin_token

@@ -14,7 +14,6 @@ from tempfile import TemporaryDirectory
 
 from hpnet.inference import memory
 from hpnet.inference.cores import usable_cores
-from hpnet_service import logs
 from hpnet_service.errors import StartError
 from hpnet_service.models import untrained
 from hpnet_service.models.active import ActiveModel
@@ -22,7 +21,7 @@ from hpnet_service.models.startup import start
 from hpnet_service.models.workers import Workers
 from hpnet_service.settings import Settings
 from hpnet_service.storage.token import TOKEN_FILE
-from hpnet_service.telemetry import output
+from hpnet_service.telemetry import logs, output
 
 _MILLISECONDS_A_THREAD = 1.0
 """A request holds the GIL for a fraction of this, so each such span of inference feeds a thread."""

@@ -22,7 +22,6 @@ from prometheus_client.multiprocess import mark_process_dead
 from uvicorn.server import HANDLED_SIGNALS
 
 from hpnet.inference import memory
-from hpnet_service import logs
 from hpnet_service.classify.shared import Shared
 from hpnet_service.errors import StartError
 from hpnet_service.models.active import ActiveModel
@@ -30,6 +29,7 @@ from hpnet_service.models.startup import resume
 from hpnet_service.models.workers import Workers
 from hpnet_service.process.worker import Worker
 from hpnet_service.settings import Settings
+from hpnet_service.telemetry import logs
 
 log = logging.getLogger(__name__)
 

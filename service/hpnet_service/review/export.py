@@ -13,20 +13,19 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from hpnet.errors import HpnetError
+from hpnet.exports.folders import folder_names
 from hpnet.exports.spreadsheet import write_csv
 from hpnet.images.formats.signatures import identify
 from hpnet.policy.placeholders import ERASED, NO_CLASS, UNKNOWN
 from hpnet_service.errors import DatabaseAway
-from hpnet_service.review.folders import AUDITS, UNPLACED, folder_names
-from hpnet_service.storage.queue import Queue, Row, read_totals
+from hpnet_service.storage.queue import STORED, Queue, Row, read_totals
 from hpnet_service.storage.tables import audits, images, items, labels
 
-TABLE = "labels.csv"
+TABLE, AUDITS, UNPLACED = "labels.csv", "audits", "none-of-these"
 
 _COLUMNS = ("path", "label", "proposed", "reference", "by", "at", "item", "drawn_as", "drawn_at")
 _AT_ONCE = 500
 
-_STORED = sa.exists().where(images.c.digest == items.c.digest)
 _LAST_CHANGE = labels.c.revision == items.c.revision
 _COPIED = (
     *items.c["digest", "reference", "state", "revision"],
@@ -36,7 +35,7 @@ _COPIED = (
 _LABELLED = (
     sa.select(*_COPIED)
     .join_from(items, labels, _LAST_CHANGE)
-    .where(items.c.state == "labelled", _STORED)
+    .where(items.c.state == "labelled", STORED)
     .order_by(labels.c.revision)
 )
 _DRAWN = (
@@ -45,7 +44,7 @@ _DRAWN = (
         audits.c.at.label("drawn_at"),
         *_COPIED,
         items.c.erased,
-        _STORED.label("stored"),
+        STORED.label("stored"),
     )
     .join_from(audits, items, items.c.id == audits.c.item)
     .outerjoin(labels, _LAST_CHANGE)
@@ -167,7 +166,7 @@ def _write(
 ) -> int:
     folder, lines, written = out / part, [], 0
     shown = [_label(row, part) or row.proposed or "unnamed" for row in rows]
-    names = folder_names(shown)
+    names = folder_names(shown, (AUDITS, UNPLACED))
     for row, name in zip(rows, shown, strict=True):
         with queue.database.read() as connection:
             data = connection.scalar(sa.select(images.c.data).where(images.c.digest == row.digest))

@@ -11,7 +11,7 @@ from hpnet_service.audits import draws
 from hpnet_service.errors import NotFound
 from hpnet_service.review import labels
 from hpnet_service.review.documents import Purged
-from hpnet_service.storage.queue import SYSTEM, Queue
+from hpnet_service.storage.queue import STORED, SYSTEM, Queue
 from hpnet_service.storage.tables import audits, images, items, totals
 
 _AT_ONCE = 100
@@ -71,7 +71,7 @@ def purge(queue: Queue) -> Purged:
 
 def _pass_exported_audits(queue: Queue) -> None:
     relabelled = sa.select(sa.func.min(audits.c.serial)).where(
-        audits.c.item == items.c.id, _UNPURGED, _UNEXPORTED, sa.exists().where(_OF_IMAGE)
+        audits.c.item == items.c.id, _UNPURGED, _UNEXPORTED, STORED
     )
     with queue.locked() as transaction:
         last = transaction.totals.audits_exported

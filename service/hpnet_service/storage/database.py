@@ -1,8 +1,6 @@
 """SQLite or PostgreSQL, behind the same two kinds of transaction."""
 
-import sqlite3
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -13,46 +11,27 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from hpnet_service.errors import DatabaseAway, StartError
 from hpnet_service.settings import Settings
+from hpnet_service.storage import engine
 from hpnet_service.storage.file import DatabaseFile
 from hpnet_service.storage.health import Health, fault_of
 from hpnet_service.storage.tables import policies
 
-FILE = "hpnet.db"
-
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = int.from_bytes(b"hpnet")
-_BUSY_SECONDS = 10
 _PAGES_TO_FREE = 2**16
 """256 MiB. Each takes a write, and others wait meanwhile."""
 _PAGES_AT_ONCE = 128
 _AWAY = "The database can't be used just now."
-# Without these, a server that vanishes from the network holds a thread for many minutes.
-_TIMEOUTS = {
-    "connect_timeout": "3",
-    "tcp_user_timeout": "5000",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-}
 
 
 class Database:
     """Safe across threads. Its calls block, so keep them off the event loop."""
 
     def __init__(self, settings: Settings) -> None:
-        url = _url(settings)
-        self.sqlite = url.get_backend_name() == "sqlite"
-        self.engine = sa.create_engine(
-            url,
-            # Behind PgBouncer, a prepared statement stays on a connection that others get next.
-            connect_args={"timeout": _BUSY_SECONDS} if self.sqlite else {"prepare_threshold": None},
-            pool_pre_ping=not self.sqlite,
-            pool_timeout=_BUSY_SECONDS,
-            hide_parameters=True,  # they can be images, and errors reach the log
-        )
-        if self.sqlite:
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        self.engine = engine.create(settings)
+        self.sqlite = self.engine.name == "sqlite"
         self.health = Health()
-        self._file = DatabaseFile(Path(str(url.database))) if self.sqlite else None
+        self._file = DatabaseFile(Path(str(self.engine.url.database))) if self.sqlite else None
         self._writer = threading.Lock()
 
     @contextmanager
@@ -197,7 +176,7 @@ class Database:
         if not self.sqlite:
             yield
             return
-        if not self._writer.acquire(timeout=_BUSY_SECONDS):
+        if not self._writer.acquire(timeout=engine.BUSY_SECONDS):
             raise DatabaseAway(_AWAY)
         try:
             yield
@@ -207,51 +186,3 @@ class Database:
 
 def pragma(connection: sa.Connection, name: str) -> int:
     return int(connection.exec_driver_sql(f"PRAGMA {name}").one()[0])
-
-
-def _url(settings: Settings) -> sa.URL:
-    if settings.database_url is None:
-        file = settings.data_dir.absolute() / FILE
-        try:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(FileExistsError):  # it holds images, and the folder may be open to all
-                file.touch(0o600, exist_ok=False)
-        except OSError as error:
-            raise StartError(
-                f"Can't make {file}: {error.strerror}. Set HPNET_DATA_DIR to a folder that can be "
-                "written."
-            ) from None
-        return sa.URL.create("sqlite", database=str(file))
-    hint = "HPNET_DATABASE_URL is postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
-    try:
-        url = sa.make_url(settings.database_url.get_secret_value().strip())
-    except (exc.ArgumentError, ValueError):
-        raise StartError(hint) from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        if "@" in f"{url.host}{url.database}":  # the password's end, which errors would quote
-            raise StartError("In the password of HPNET_DATABASE_URL, write each @ as %40.")
-        return url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query})
-    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
-        raise StartError(hint)
-    return url
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # `write` begins transactions, so that they cover DDL too
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            if connection.execute("PRAGMA page_count").fetchall() == [(0,)]:
-                connection.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only a new file takes it
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # The first switch to WAL fails at once, whatever the timeout, if another is under way.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
-    connection.execute("PRAGMA synchronous = FULL")
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA secure_delete = ON")  # only some builds have it by default
-    connection.execute("PRAGMA journal_size_limit = 8388608")
-    connection.execute("PRAGMA schema_version").fetchall()  # opens the log

@@ -16,9 +16,12 @@ import sqlalchemy as sa
 from hpnet_service.errors import NotFound
 from hpnet_service.settings import Settings
 from hpnet_service.storage.database import Database
-from hpnet_service.storage.tables import items, totals
+from hpnet_service.storage.tables import images, items, totals
 
 Row = sa.Row[*tuple[Any, ...]]
+
+STORED = sa.exists().where(images.c.digest == items.c.digest)
+"""Whether an item's bytes are in the database."""
 
 SYSTEM = "hpnet"
 """Who made a change that no person made."""

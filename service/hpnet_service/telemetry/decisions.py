@@ -1,7 +1,6 @@
 """The decision log: a JSON line for every image, which no request waits to have written."""
 
 import asyncio
-import hashlib
 import logging
 import threading
 import time
@@ -11,16 +10,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol
 
 from pydantic_core import to_json
 
 from hpnet.answers import Answer
 from hpnet.errors import ImageError
-from hpnet_service import errors, logs
+from hpnet_service import errors
 from hpnet_service.metrics import Metrics
 from hpnet_service.models.active import ActiveModel
+from hpnet_service.telemetry import logs
 from hpnet_service.telemetry.output import Output
+from hpnet_service.upload import Upload
 
 MOST_WAITING = 20_000
 """Lines that a worker holds while the output is stalled: about 10 MB."""
@@ -34,14 +34,9 @@ _QUICK_BYTES = 512 * 1024
 log = logging.getLogger(__name__)
 
 
-class Sent(Protocol):
-    data: bytes | ImageError
-    reference: str | None
-
-
 @dataclass(slots=True)
 class _Request:
-    uploads: Sequence[Sent]
+    uploads: Sequence[Upload]
     outcomes: Sequence[Answer | ImageError]
     active: ActiveModel
     application: str | None
@@ -50,17 +45,16 @@ class _Request:
     trace_id: str | None
 
 
-def _line(request: _Request, upload: Sent, outcome: Answer | ImageError) -> bytes:
+def _line(request: _Request, upload: Upload, outcome: Answer | ImageError) -> bytes:
     if isinstance(outcome, ImageError):
         answer, error = None, errors.describe(outcome).detail
     else:
         answer, error = outcome, None
-    data = upload.data
     fields = {
         "time": datetime.fromtimestamp(request.time, UTC),
         "id": answer and answer.id,
         "reference": upload.reference,
-        "digest": hashlib.sha256(data).hexdigest() if isinstance(data, bytes) else None,
+        "digest": upload.digest() if isinstance(upload.data, bytes) else None,
         "status": answer.status if answer else "error",
         "label": answer and answer.label,
         "confidence": answer and answer.confidence,
@@ -108,16 +102,14 @@ class DecisionLog:
 
     async def record(
         self,
-        uploads: Sequence[Sent],
+        uploads: Sequence[Upload],
         outcomes: Sequence[Answer | ImageError],
         active: ActiveModel,
         application: str | None,
     ) -> None:
         ids = logs.request_id.get(), logs.trace_id.get()
         request = _Request(uploads, outcomes, active, application, time.time(), *ids)
-        size = 0
-        for upload in uploads:
-            size += len(upload.data) if isinstance(upload.data, bytes) else 0
+        size = sum(len(each.data) for each in uploads if isinstance(each.data, bytes))
         if size >= _QUICK_BYTES:
             self._end_group()
             await asyncio.to_thread(self._add, request)

@@ -19,6 +19,7 @@ from hpnet_service.review.intake.arrivals import Arrival
 from hpnet_service.review.results import feed
 from hpnet_service.review.results.search import Selection, find
 from hpnet_service.storage import remnants, tables
+from hpnet_service.upload import Upload
 from reviewing import Reviewer, result, status, stored
 from serving import TOKEN, eventually
 
@@ -42,7 +43,7 @@ def arrival(bundle):
     def make(data, reference, application=None, drawn=None):
         answer = decision.answer(model.bundle.id, active.policy, 1)
         answer = answer.model_copy(update={"reference": reference})
-        return Arrival(data, answer, [], active, True, drawn, application)
+        return Arrival(Upload(data, reference), answer, [], active, True, drawn, application)
 
     return make
 
@@ -54,7 +55,8 @@ def column(queue, which):
 
 def on_disk(folder):
     """Read by another process: closing a file here would drop SQLite's locks on it."""
-    return subprocess.check_output(["cat", *folder.glob("data/hpnet.db*")])
+    files = set(folder.glob("data/hpnet.db*")) - {folder / "data/hpnet.db-reserve"}
+    return subprocess.check_output(["cat", *files])
 
 
 def test_an_erasure_takes_bytes_and_references_and_tells_who_waited(start):
@@ -97,7 +99,7 @@ def test_a_prefix_is_plain_text(queue, arrival):
     admit(queue, [arrival(b"image", text) for text in texts])
 
     def found(**which):
-        page = find(queue, Selection(**which), "", 1000, None)
+        page = find(queue, Selection(**which), "", 1000)
         return sorted(each.reference for each in page.results)
 
     for text in [*letters, *texts[:20]]:
@@ -107,8 +109,8 @@ def test_a_prefix_is_plain_text(queue, arrival):
 
 def test_a_search_gives_each_result_once_over_its_pages(queue, arrival):
     admit(queue, sent := [arrival(b"image", "same") for _ in range(5)])
-    first = find(queue, Selection(reference="same"), "", 3, None)
-    second = find(queue, Selection(reference="same"), first.cursor, 3, None)
+    first = find(queue, Selection(reference="same"), "", 3)
+    second = find(queue, Selection(reference="same"), first.cursor, 3)
     assert (first.more, second.more) == (True, False)
     assert [e.id for e in first.results + second.results] == sorted(e.answer.id for e in sent)
 

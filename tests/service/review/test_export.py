@@ -15,10 +15,11 @@ from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.policy.records import UNLABELLED
 from hpnet_cli.main import app
+from hpnet_service.review.export import export
 from hpnet_training import datasets
 from hpnet_training.evaluation.evaluate import evaluate
 from hpnet_training.evaluation.figures import figures_of
-from reviewing import Reviewer, classify_all, result, status
+from reviewing import Reviewer, classify_all, result, status, stored
 from serving import eventually, serve
 
 AWKWARD = ("../x", "=1+1", "audits", "<script>", 'a,"b";c', "Crème brûlée", "007", "-", "con")
@@ -279,3 +280,18 @@ def test_the_printed_command_adds_the_audits_to_the_calibration_images(
     run(*(paths.get(word, word) for word in command[1:]))
     old, new = (Bundle.open(path).evidence("float32").calibration for path in paths.values())
     assert sorted(new.labels[len(old) :]) == [UNLABELLED, toy.CLASSES.index("cat")]
+
+
+def test_an_export_keeps_coat_and_its_lower_case_apart(tmp_path):
+    classes = ("Coat", "coat", "Dress")
+    bundle = toy.write_bundle(tmp_path / "bundle", classes=classes, size=20)
+    with serve(tmp_path, bundle=bundle, audit_rate=0) as server:
+        for name in classes:
+            server.classify(toy.image(0.9, unique=name))
+            Reviewer(server).label_all(name)
+    with stored(tmp_path) as queue:
+        export(queue, tmp_path / "out")
+    rows = csv.DictReader((tmp_path / "out/labels.csv").read_text("utf-8-sig").splitlines())
+    folders = {row["label"]: row["path"].split("/")[0].lower() for row in rows}
+    assert tuple(folders) == classes
+    assert len(set(folders.values())) == len(classes)

@@ -53,6 +53,16 @@ def test_a_line_repeats_the_answer_and_names_the_file_and_the_request(
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
+def test_a_rejected_file_is_hashed_once_for_the_queue_and_the_log(
+    tmp_path, bundle, path, monkeypatch
+):
+    data, hashed, sha256 = toy.image(0.9), [], hashlib.sha256
+    with serve(tmp_path, bundle=bundle, decision_log=path) as server:
+        monkeypatch.setattr(hashlib, "sha256", lambda text: hashed.append(text) or sha256(text))
+        assert server.classify(data)["review"] == "queued"
+    assert (hashed.count(data), lines(path)[0]["digest"]) == (1, sha256(data).hexdigest())
+
+
 def test_every_route_logs_every_image_in_order(tmp_path, bundle, path):
     files = [toy.image(0.1, unique=n) for n in range(6)] + [toy.image() + bytes(2**20)]
     tensor = {"name": "image", "datatype": "BYTES", "shape": [2]}

@@ -15,7 +15,6 @@ from hpnet.errors import ImageError
 from hpnet.images.cost import Cost
 from hpnet.schemas import Batch, Failure, ModelInfo
 from hpnet_service import errors
-from hpnet_service.classify.pipeline import Upload
 from hpnet_service.http import uploads
 from hpnet_service.http.dependencies import (
     OPTIONAL_KEY,
@@ -26,6 +25,7 @@ from hpnet_service.http.dependencies import (
     instance_of,
 )
 from hpnet_service.http.uploads import EncodedImage, EncodedImages
+from hpnet_service.upload import Upload
 
 T = TypeVar("T")
 

@@ -41,7 +41,7 @@ def changes(
     A search gives each result that it finds once, as it stands.
     """
     if reference is not None or prefix is not None:
-        return search.find(queue, Selection.parse(reference, prefix, None), after, limit, scope)
+        return search.find(queue, Selection.parse(reference, prefix, scope), after, limit)
     if len(after) == 32:
         raise InvalidRequest("`after` is a search's cursor. Repeat its `reference` or `prefix`.")
     return feed.after(queue, int(after or 0), limit, scope)

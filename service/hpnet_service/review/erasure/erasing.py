@@ -14,7 +14,7 @@ from hpnet_service.review import labels
 from hpnet_service.review.erasure import recent
 from hpnet_service.review.results.search import Selection
 from hpnet_service.storage import remnants
-from hpnet_service.storage.queue import Queue, Transaction
+from hpnet_service.storage.queue import STORED, Queue, Transaction
 from hpnet_service.storage.tables import images, items, results
 
 _AT_ONCE = 100
@@ -77,8 +77,7 @@ def erase_images(transaction: Transaction, digests: Collection[str], who: str) -
     for item in execute(waiting.with_for_update()).all():
         labels.record(transaction, item, "deleted", who)
     # A purge has taken its audits out of the sample fairly, and they stay out.
-    stored = sa.exists().where(images.c.digest == items.c.digest)
-    execute(items.update().where(theirs).values(reference=None, erased=items.c.erased | stored))
+    execute(items.update().where(theirs).values(reference=None, erased=items.c.erased | STORED))
     execute(images.delete().where(images.c.digest.in_(digests)))
     transaction.totals.erasures += 1
 

@@ -30,7 +30,7 @@ _KNOWN = sa.select(*items.c["id", "state", "audit", "repeats", "repeats_day"]).w
 
 
 def admit(queue: Queue, arrivals: Sequence[Arrival]) -> list[Admitted]:
-    digests = [hashlib.sha256(arrival.data).hexdigest() for arrival in arrivals]
+    digests = [arrival.upload.digest() for arrival in arrivals]
     keys = [
         hashlib.sha256((labels.class_list_id(a.classes) + digest).encode()).hexdigest()[:32]
         for a, digest in zip(arrivals, digests, strict=True)
@@ -112,7 +112,7 @@ class _Group:
 
         self.repeats[key] += state is not None
         if needs_room or audit:  # a labelled image may have been purged, and the export needs it
-            data = b"" if digest in self.erased else arrival.data
+            data = b"" if digest in self.erased else arrival.upload.file
             self.rows[tables.images].append({"digest": digest, "size": len(data), "data": data})
         if state is None:
             self._create(arrival, digest, key, audit)
@@ -139,7 +139,7 @@ class _Group:
             return "repeated" if self.repeats[key] >= REPEATS_A_DAY else None
         full = (
             totals.waiting >= settings.review_max_items
-            or totals.waiting_bytes + len(arrival.data) > settings.review_max_bytes
+            or totals.waiting_bytes + len(arrival.upload.file) > settings.review_max_bytes
         )
         return "full" if full else None
 
@@ -153,7 +153,7 @@ class _Group:
 
     def _create(self, arrival: Arrival, digest: str, key: str, audit: bool) -> None:
         ticket = self.transaction.totals.ticket()
-        self.transaction.totals.count("queued", audit, len(arrival.data), 1)
+        self.transaction.totals.count("queued", audit, len(arrival.upload.file), 1)
         # A folder comes class by class. Shuffled, any stretch of the queue stands for all of it.
         shuffled = arrival.answer.reason == "untrained" and not audit
         self.rows[items].append(
@@ -161,7 +161,7 @@ class _Group:
                 "id": key,
                 "digest": digest,
                 "class_list": labels.class_list_id(arrival.classes),
-                "size": len(arrival.data),
+                "size": len(arrival.upload.file),
                 "state": "queued",
                 "audit": audit,
                 "ticket": ticket,

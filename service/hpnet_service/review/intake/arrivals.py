@@ -7,11 +7,12 @@ from typing import Literal
 from hpnet.answers import Answer, Guess
 from hpnet_service.audits.pace import Draw
 from hpnet_service.models.active import ActiveModel
+from hpnet_service.upload import Upload
 
 
 @dataclass(slots=True)
 class Arrival:
-    data: bytes
+    upload: Upload
     answer: Answer
     guesses: list[Guess]
     active: ActiveModel

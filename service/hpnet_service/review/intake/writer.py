@@ -19,6 +19,7 @@ from hpnet_service.review.intake.admission import admit
 from hpnet_service.review.intake.arrivals import Admitted, Arrival
 from hpnet_service.review.metrics import ReviewMetrics
 from hpnet_service.storage.queue import Queue
+from hpnet_service.upload import Upload
 
 _GROUP_IMAGES = 512
 _GROUP_BYTES = 8 * 2**20
@@ -55,7 +56,7 @@ class Intake:
 
     def select(
         self,
-        data: bytes,
+        upload: Upload,
         answer: Answer,
         decision: Decision,
         active: ActiveModel,
@@ -68,7 +69,7 @@ class Intake:
             rejected and settings.review and self._random.random() < settings.review_sample_rate
         )
         if wanted or drawn:
-            return Arrival(data, answer, decision.guesses, active, wanted, drawn, application)
+            return Arrival(upload, answer, decision.guesses, active, wanted, drawn, application)
         if rejected:
             self._metrics.not_queued.labels("sampled" if settings.review else "off").inc()
         return None
@@ -112,7 +113,7 @@ class Intake:
             if future.set_running_or_notify_cancel():
                 group.append(request)
                 count += len(arrivals)
-                size += sum(len(arrival.data) for arrival in arrivals)
+                size += sum(len(arrival.upload.file) for arrival in arrivals)
             elif drawn := [replace(each, wanted=False) for each in arrivals if each.drawn]:
                 # Its response has said `not_queued`. Only rejections wait for one, so dropping
                 # its audits too would leave the easy images in the sample.

@@ -56,13 +56,13 @@ class Selection(BaseModel):
         )
 
 
-def find(queue: Queue, selection: Selection, after: str, limit: int, scope: str | None) -> Results:
+def find(queue: Queue, selection: Selection, after: str, limit: int) -> Results:
     """Each result as it stands, oldest first. The cursor is the last one's id."""
     order = results.c["at", "id"]
-    query = PRESENT.where(selection.condition, within(scope)).order_by(*order)
+    query = PRESENT.where(selection.condition).order_by(*order)
     with queue.database.read() as connection:
         if after:
-            reached = sa.select(*order).where(results.c.id == after, within(scope))
+            reached = sa.select(*order).where(results.c.id == after, within(selection.application))
             if not (place := connection.execute(reached).first()):
                 raise InvalidRequest("`after` is not the cursor of a search. Leave it out.")
             query = query.where(sa.tuple_(*order) > tuple(place))

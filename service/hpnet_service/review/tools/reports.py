@@ -17,14 +17,14 @@ from hpnet_service.review import labels, leases
 from hpnet_service.review.documents import Choice
 from hpnet_service.review.tools.documents import Given, Report, Standing, one_line
 from hpnet_service.storage import tables
-from hpnet_service.storage.queue import Priority, Queue, Row, Transaction
-from hpnet_service.storage.tables import audits, images, items, skips
+from hpnet_service.storage.queue import STORED, Priority, Queue, Row, Transaction
+from hpnet_service.storage.tables import audits, items, skips
 
 _ITEMS = (
     sa.select(
         items,
         *tables.labels.c["label", "proposed"],
-        sa.exists().where(images.c.digest == items.c.digest).label("stored"),
+        STORED.label("stored"),
         sa.exists()
         .where(audits.c.item == items.c.id, audits.c.verdict == "waiting")
         .label("unseen"),

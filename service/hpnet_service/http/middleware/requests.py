@@ -1,81 +1,40 @@
-"""What every request passes: its id, its metrics, its log line, and the answer to an error."""
+"""What every request passes: its id, its span, its metrics, its log line and a bound on JSON."""
 
-import asyncio
 import itertools
 import logging
 import re
 import secrets
 import time
-from collections.abc import Awaitable, Collection, Mapping
+from collections.abc import Awaitable, Collection
 from functools import cache
 
-from fastapi.exceptions import RequestValidationError
 from fastapi.telemetry import TelemetryConfig
 from opentelemetry import trace
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hpnet.errors import HpnetError
-from hpnet_service import errors, logs
 from hpnet_service.classify.bodies import OWN_LIMIT
-from hpnet_service.http.dependencies import instance_of
 from hpnet_service.http.documents import TOO_MANY_VALUES, has_too_many_values
-from hpnet_service.http.origins import refuse_foreign
+from hpnet_service.http.middleware.origins import refuse_foreign
+from hpnet_service.http.middleware.refusals import refuse, route_of
 from hpnet_service.metrics import Metrics
+from hpnet_service.telemetry import logs
 
 _MAX_JSON = 2**20
 _LINES_A_SECOND = 10
-_SHED_PAUSE_SECONDS = 0.1
-"""Without it, clients that ignore Retry-After spin so fast that refusing them takes the cores."""
 _PROBE = re.compile(r"/(healthz|readyz|metrics|v2/health/live|v2/.*/ready)")
 _SANE_ID = re.compile(rb"[\w.:=+/-]{1,128}")
-_HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 _UNTYPED = ("", "application/x-www-form-urlencoded")
-_UNPARSED = (UnicodeDecodeError, RecursionError)
 _READS = ("GET", "HEAD", "OPTIONS")
 
 log = logging.getLogger(__name__)
 
 
-async def refuse(request: Request, error: Exception) -> Response:
-    """Every error of every route becomes a response here."""
-    shed = instance_of(request).metrics.shed
-    if isinstance(error, RequestValidationError):
-        error = errors.invalid(error.errors())
-    elif isinstance(error, HTTPException) and isinstance(error.__cause__, _UNPARSED):
-        error = errors.InvalidRequest("The body is not valid JSON.")
-    elif not isinstance(error, HpnetError | HTTPException):
-        log.error("The request failed.", exc_info=error)
-    # The frames hold both the error and the body, a cycle that is seldom collected.
-    error.__traceback__ = None
-    if isinstance(error, errors.ClientGone):
-        shed.labels("client_gone").inc()
-    elif isinstance(error, errors.Overloaded):
-        shed.labels(error.limit).inc()
-        await asyncio.sleep(_SHED_PAUSE_SECONDS)
-
-    problem = errors.describe(error)
-    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
-    # Starlette lists the methods of only the first matching route.
-    if problem.status == 405 and (methods := request.app.openapi()["paths"].get(_route(request))):
-        headers = {"allow": ", ".join(methods).upper()}
-    path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
-    if path.startswith("/v2"):  # the Open Inference Protocol has its own form
-        return JSONResponse({"error": problem.detail}, problem.status, headers)
-    body = problem.model_dump_json(exclude_none=True)
-    return Response(body, problem.status, headers, errors.MEDIA_TYPE)
-
-
 @cache
 def _is_probe(route: str) -> bool:
     return _PROBE.fullmatch(route) is not None
-
-
-def _route(scope: Mapping[str, object]) -> str:
-    return getattr(scope.get("route"), "path", "other")
 
 
 def telemetry(provider: trace.TracerProvider | None, prefix: str) -> TelemetryConfig:
@@ -131,7 +90,7 @@ class RequestMiddleware:
             if status:
                 raise
             await (await refuse(Request(scope), error))(scope, receive, stamp)
-        path, seconds = _route(scope), time.perf_counter() - start
+        path, seconds = route_of(scope), time.perf_counter() - start
         self._metrics.request(path, status, seconds)
         if not _is_probe(path) and self._may_log(start):
             facts = {"handler": path, "status": status, "ms": round(1000 * seconds, 2)}

@@ -6,8 +6,8 @@ from hpnet.errors import PolicyError, Uncertifiable
 from hpnet.inference.model import Model
 from hpnet.policy.intent import Intent
 from hpnet.policy.resolving import Policy
-from hpnet_service.models import pins
 from hpnet_service.models.history import History
+from hpnet_service.models.policies import pins
 
 
 def apply(

@@ -1,0 +1,1 @@
+"""Which policy a model gets, at a start, a change or a swap."""
