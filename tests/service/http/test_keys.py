@@ -2,6 +2,7 @@
 
 import base64
 from contextlib import ExitStack
+from urllib.parse import urlencode
 
 import pytest
 
@@ -41,6 +42,9 @@ def test_each_name_reads_only_its_own_results_of_a_shared_image(server, holder, 
         own = client.result(ids[name])
         assert (own.application, own.reference, own.label) == (name, f"order/{name}", "cat")
         assert client.results().results == client.find(prefix="order/") == [own]
+        foreign = next(each for each in ids.values() if each != own.id)
+        query = {"prefix": "order/", "after": foreign}
+        assert Reviewer(server, key).get(f"/results?{urlencode(query)}").status_code == 422
         refusals = set()
         for foreign in {*ids.values(), "0" * 32} - {own.id}:
             with pytest.raises(ServerError) as refusal:
@@ -62,6 +66,8 @@ def test_a_key_reaches_no_image_and_erases_nothing(server, holder):
     shop = Reviewer(server, "old-shop")
     paths = [f"/review/{item}/image", f"/review/{item}/preview", "/results?application=lab"]
     assert [shop.get(path).status_code for path in paths] == [403, 403, 403]
+    for path, body in (("/review/claims", None), ("/review/reports", {"reports": []})):
+        assert shop.http.post(path, json=body, headers=shop.headers).status_code == 403
     assert shop.get("/whoami").json() == {"name": "shop", "role": "application"}
     with pytest.raises(ServerError, match="admin role"):
         holder("old-shop").erase("a")

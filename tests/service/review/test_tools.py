@@ -5,10 +5,13 @@ import random
 import pytest
 
 import toy
-from reviewing import Reviewer, classify_all, feed, hire, result, status
+from hpnet_service.storage.tables import items
+from reviewing import Reviewer, classify_all, feed, hire, result, status, stored
 from serving import eventually
 
-SHORT_LEASE = 0.05
+HOUR = 3600
+on_sqlite = pytest.mark.parametrize("database", [None])
+"""For rules that run no statement which the other tests don't run on both databases."""
 
 
 class Tool(Reviewer):
@@ -47,6 +50,17 @@ def one(start, tmp_path, database):
     return claimed
 
 
+@pytest.fixture
+def backdate(tmp_path, database):
+    """Moves one of every item's times back by two hours."""
+
+    def move(column):
+        with stored(tmp_path, database) as queue, queue.locked() as transaction:
+            transaction.connection.execute(items.update().values({column: column - 2 * HOUR}))
+
+    return move
+
+
 def test_a_label_counts_once_and_can_be_corrected_or_taken_back(one):
     server, tool, answer, claim = one()
     assert tool.reports(about(claim, "cat"), about(claim, "cat")) == ["labelled"] * 2
@@ -60,6 +74,7 @@ def test_a_label_counts_once_and_can_be_corrected_or_taken_back(one):
     assert Reviewer(server).claim() is None
 
 
+@on_sqlite
 def test_asking_for_more_votes_takes_no_label_back(one):
     server, tool, answer, claim = one()
     assert tool.report(claim, partial=True) == "held"
@@ -68,6 +83,7 @@ def test_asking_for_more_votes_takes_no_label_back(one):
     assert result(server, answer)["label"] == "cat"
 
 
+@on_sqlite
 def test_an_admins_correction_stands(one):
     server, tool, answer, claim = one()
     tool.report(claim, "cat")
@@ -76,17 +92,20 @@ def test_an_admins_correction_stands(one):
     assert result(server, answer)["label"] == "bird"
 
 
+@on_sqlite
 @pytest.mark.parametrize("action", ["release", "label"])
-def test_a_late_label_waits_for_the_reviewer_who_has_the_image(one, start, action):
-    server, tool, answer, claim = one(review_lease_seconds=SHORT_LEASE)
-    reviewer = Reviewer(start())
-    theirs = eventually(reviewer.claim)
+def test_a_late_label_waits_for_the_reviewer_who_has_the_image(one, backdate, action):
+    server, tool, answer, claim = one()
+    backdate(items.c.leased_until)
+    reviewer = Reviewer(server)
+    theirs = reviewer.claim()
     assert tool.report(claim, "cat") == "busy"
     reviewer.act(action, theirs, **{"label": "dog"} if action == "label" else {})
     expected = ("closed", "dog") if action == "label" else ("labelled", "cat")
     assert (tool.report(claim, "cat"), result(server, answer)["label"]) == expected
 
 
+@on_sqlite
 def test_an_erased_image_is_reported_as_that_and_takes_no_label(one):
     server, tool, answer, claim = one()
     server.admin.delete(f"/admin/review/{claim['id']}/image")
@@ -95,9 +114,11 @@ def test_an_erased_image_is_reported_as_that_and_takes_no_label(one):
     assert result(server, answer)["state"] == "deleted"
 
 
-def test_a_tool_keeps_no_image_beyond_the_maximum_age(one):
-    server, tool, answer, claim = one(review_max_age_hours=0.5 / 3600)
-    eventually(lambda: tool.report(claim) != "held")
+@on_sqlite
+def test_a_tool_keeps_no_image_beyond_the_maximum_age(one, backdate):
+    server, tool, answer, claim = one(review_max_age_hours=1)
+    backdate(items.c.queued_at)
+    assert tool.report(claim) == "closed"
     assert tool.claims() == []
     eventually(lambda: result(server, answer)["state"] == "expired")
     assert tool.report(claim, "cat") == "erased"
@@ -125,6 +146,7 @@ def test_a_skipped_audit_counts_as_an_error_until_it_is_labelled(one):
     assert audited() == {"waiting": 0, "skipped": 0, "error": 0}
 
 
+@on_sqlite
 def test_a_choice_that_is_no_class_becomes_a_proposal(one):
     server, tool, answer, claim = one()
     assert [tool.report(claim, " red\nfox\0") for _ in range(2)] == ["labelled"] * 2

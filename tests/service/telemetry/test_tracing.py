@@ -18,6 +18,7 @@ from PIL import Image
 
 import toy
 from hpnet.inference.networks import Networks
+from hpnet_service.telemetry.tracing import Tracing
 from serving import TOKEN, eventually, serve, spawn
 
 TRACE, CALLER, KEY = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7", "a-secret-key"
@@ -176,18 +177,16 @@ def test_spans_go_over_grpc_under_the_name_that_is_given(tmp_path, bundle, colle
         ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json", "or grpc, not http/json"),
     ],
 )
-def test_variables_that_allow_no_traces_leave_the_server_serving(
-    tmp_path, bundle, collector, monkeypatch, caplog, name, value, warning
+def test_variables_that_allow_no_traces_raise_no_error(
+    collector, monkeypatch, caplog, name, value, warning
 ):
     monkeypatch.setenv(name, value)
-    with serve(tmp_path, bundle=bundle) as server:
-        server.classify(toy.image())
-    assert collector.spans() == []
+    assert Tracing().provider is None
     assert warning in caplog.text
     assert ("none will be sent" in caplog.text) == bool(warning)
 
 
-def test_without_the_extra_the_log_names_it(tmp_path, bundle, collector, monkeypatch, caplog):
+def test_without_the_extra_it_serves_and_names_it(tmp_path, bundle, collector, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "opentelemetry.sdk", None)
     with serve(tmp_path, bundle=bundle) as server:
         server.classify(toy.image())
