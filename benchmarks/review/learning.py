@@ -3,8 +3,9 @@
     python -m benchmarks.review.learning FLOWERS --target 5% --seeds 0 1 2 [--once]
 
 The images come in random order, ten at a time, and the data set's labels answer the queue. The
-stream waits for each round, as traffic does that is slow beside the learner. `--once` measures
-the usual way: label the first 50 / target images, and train on them.
+stream waits for each round, as traffic does that is slow beside the learner. Each round is logged
+with the processor time that it took. `--once` measures the usual way:
+label the first 50 / target images, and train on them.
 """
 
 import argparse
@@ -15,12 +16,14 @@ import random
 import secrets
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx2
+import psutil
 
 from benchmarks.runs import HPNET, print_table, trained
 from hpnet import Client, Predictor
@@ -71,8 +74,13 @@ def settled(admin):
     return status
 
 
+def processor_seconds():
+    """Of the server and its learner."""
+    return sum(sum(each.cpu_times()[:2]) for each in psutil.Process().children(recursive=True))
+
+
 def learn(stream, target, work):
-    truth, answers = {}, []
+    truth, answers, seconds = {}, [], {}
     with server(work, sorted({path.parent.name for path in stream}), target) as (client, admin):
         for start in range(0, len(stream), AT_ONCE):
             batch = {
@@ -80,14 +88,18 @@ def learn(stream, target, work):
             }
             truth |= batch
             answers += zip(client.predict_many(batch), batch.values(), strict=True)
+            before = processor_seconds()
             label_queue(admin, truth)
             status = settled(admin)
+            if (last := status["rounds"][-1])["number"] not in seconds:
+                seconds[last["number"]] = spent = round(processor_seconds() - before)
+                facts = {name: last[name] for name in ("labels", "outcome", "needed", "coverage")}
+                print(f"After {len(answers):,} images: {facts}, {spent} s", file=sys.stderr)
     promoted = [each["labels"] for each in status["rounds"] if each["outcome"] == "promoted"]
-    seconds = [round(each["seconds"]) for each in status["rounds"] if each["outcome"] != "too_few"]
     return [
         promoted[0] if promoted else "never",
         *figures(answers, status["labels"], stream),
-        seconds,
+        max(seconds.values()),
     ]
 
 
@@ -125,7 +137,9 @@ def main():
             measure = train_once if arguments.once else learn
             rows.append([seed, *measure(stream, arguments.target, Path(work))])
         print(json.dumps(rows[-1]), flush=True)
-    print_table(["Seed", "First certificate", "Labelled", "Wrong answers", "Rounds, s"], rows)
+    print_table(
+        ["Seed", "First certificate", "Labelled", "Wrong answers", "Most core-s a round"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ from importlib.util import find_spec
 from hpnet.errors import HpnetError, TrainingError
 from hpnet.inference.model import Model
 from hpnet.schemas import PolicyEntry
-from hpnet_learning import backlog, candidate
+from hpnet_learning import backlog
+from hpnet_learning.candidate import Trainer
 from hpnet_learning.erasures import Forgetting
 from hpnet_learning.lease import Lease, Taken
 from hpnet_learning.rounds import Rounds, Train
@@ -37,11 +38,11 @@ log = logging.getLogger(__name__)
 
 
 class Learner:
-    def __init__(self, queue: Queue, train: Train = candidate.train) -> None:
+    def __init__(self, queue: Queue, train: Train | None = None) -> None:
         self._queue, self._catalogue = queue, Catalogue(queue.settings)
         self.lease = Lease(queue.database)
         self.forgetting = Forgetting(queue.database)
-        self._rounds = Rounds(queue, self.lease, train)
+        self._rounds = Rounds(queue, self.lease, train or Trainer())
         self._history = History(queue.database)
         self._model: Model | None = None
 

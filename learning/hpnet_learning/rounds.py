@@ -5,9 +5,9 @@ import math
 import secrets
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from hpnet.bundle.files import check_free
+from hpnet.bundle.locations import Location
 from hpnet.inference.model import Model
 from hpnet.inference.runtime import served_on
 from hpnet.policy.intent import Intent
@@ -31,8 +31,10 @@ Train = Callable[[Dataset, Intent, tuple[str, ...], str], Candidate]
 
 LEAST_STEP = 20
 """New labels before the next round."""
-_SOON, _LATER = 0.15, 0.3
+_SOON, _LATER = 0.15, 0.2
 """How much the labels grow before the next round, until a model answers and from then on."""
+_AFTER_FAILURE = 0.3
+"""Much the same draws would fail the next model too, and use up its confidence."""
 _LEAST_HELD_OUT = 10
 
 log = logging.getLogger(__name__)
@@ -44,10 +46,10 @@ class Rounds:
 
     def run(self, now: Situation, always_review: tuple[str, ...]) -> Round:
         settings, intent, database = self._settings, now.served.intent, self._queue.database
-        labels, number = draws.labels(database, now.after, now.afresh), now.tests + 1
+        labels, number = draws.labels(database, now.after, intent, now.afresh), now.tests + 1
         self._lease.renew()
         fewest = attempts.fewest_draws(intent, number)
-        have = sum(draws.calibrates(image.digest) for image in labels.drawn)
+        have = sum(image.calibrates for image in labels.drawn)
         if (owed := erasures.draws_owed(labels.erased, intent)) > max(have, fewest):
             erasures.draw_afresh(self._queue)
             return self.note(now, "too_few", missing=fewest)
@@ -63,30 +65,29 @@ class Rounds:
         check_free(path)
         candidate = self._train(dataset, intent, always_review, settings.device)
         cache.prune()
-        precision = served_on(candidate.device, candidate.manifest.precisions)[0]
+        precision = served_on(candidate.device, list(candidate.validation))[0]
         attempt = Attempt(
             number=number,
             intent=intent,
-            classes=candidate.manifest.classes,
-            costs=candidate.manifest.costs,
+            classes=candidate.classes,
+            costs=candidate.costs,
             validation=candidate.validation[precision],
             to_beat=now.to_beat,
         )
         if (missing := attempt.draws_missing(have)) != 0:
             return self.note(now, "unpromising", missing=missing)
 
-        # The confidence is spent before the draws are read, so that no crash can win it back.
+        manifest, graphs, recorded = candidate.export()
+        # The confidence is spent before the outcome is known, so that no crash can win it back.
         self.note(now, "testing")
-        erased = draws.labels(database, now.after).erased  # also those since the round began
-        calibration = erasures.as_errors(candidate.calibrate(), erased, attempt.classes)
+        erased = draws.labels(database, now.after, intent).erased  # also during this round
+        calibration = erasures.as_errors(recorded, erased, attempt.classes)
         if (policy := attempt.test(calibration[precision])) is None:
             return self.note(now, "failed")
         evidence = {p: attempt.evidence(candidate.validation[p], c) for p, c in calibration.items()}
         terms = {"delta": attempts.delta_of(number), "rehearsal": attempt.rehearsal}
-        manifest = candidate.manifest.model_copy(update=terms)
-        write_bundle(
-            path, manifest, candidate.graphs, evidence, dataset.provenance, candidate.device
-        )
+        manifest = manifest.model_copy(update=terms)
+        write_bundle(path, manifest, graphs, evidence, dataset.provenance, candidate.device)
         promoted = settings.promote and self._promote(now, path)
         outcome: Outcome = "promoted" if promoted else "certified"
         return self.note(now, outcome, bundle=path.name, coverage=1 - policy.expected_reject_rate)
@@ -102,9 +103,10 @@ class Rounds:
     ) -> Round:
         """Store the round. `missing` counts calibration draws."""
         needed = None if missing is None else math.ceil(missing / now.draws_per_label)
-        step = now.recent * (_LATER if now.to_beat or bundle else _SOON)
+        growth = _LATER if now.to_beat or bundle else _SOON
+        step = now.recent * (_AFTER_FAILURE if outcome == "failed" else growth)
         if outcome == "too_few" and missing:  # no model could pass any sooner
-            step = missing / draws.CALIBRATING
+            step = missing / draws.CALIBRATING_EARLY
         done = Round(
             number=len(now.rounds) + 1,
             at=now.at,
@@ -126,7 +128,7 @@ class Rounds:
         log.info("Round %d, at %d labels: %s", done.number, done.labels, done.about)
         return done
 
-    def _promote(self, now: Situation, path: Path) -> bool:
+    def _promote(self, now: Situation, path: Location) -> bool:
         """False if an admin has changed anything, or the alarm has fired, since the round began."""
         history, served = History(self._queue.database), now.served
         model = Model.load(path, self._settings.device)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from hpnet.bundle.provenance import Split
 from hpnet.errors import ImageError
-from hpnet_service.audits.draws import Labelled, Labels, calibrates
+from hpnet_service.audits.draws import Labelled, Labels
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.tables import images
 from hpnet_training.datasets import Dataset
@@ -50,7 +50,7 @@ def split(database: Database, labels: Labels, classes: Sequence[str], data: Path
     origin = Stored(database)
 
     def entry(image: Labelled, fair: bool) -> Entry:
-        role = Split.CALIBRATION if calibrates(image.digest) else Split.VALIDATION
+        role = Split.CALIBRATION if image.calibrates else Split.VALIDATION
         return Entry(origin, image.digest, image.among(classes), role if fair else Split.TRAIN)
 
     entries = [entry(image, True) for image in labels.drawn]

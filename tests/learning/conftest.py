@@ -10,8 +10,9 @@ from PIL import Image
 
 import toy
 from hpnet.bundle.files import Bundle
-from hpnet_learning.candidate import Candidate
+from hpnet_learning.candidate import Candidate, Exported
 from hpnet_learning.learner import Learner
+from hpnet_service.audits import draws
 from hpnet_service.review import images, leases
 from hpnet_service.review.documents import LeasedChoice
 from hpnet_training.bundling.records import record_precisions
@@ -77,10 +78,12 @@ class Site:
         classes = tuple(str(max(each, key=each.count)) for each in votes)
         manifest = manifest.model_copy(update={"classes": classes, "policy": intent})
         return Candidate(
-            manifest,
-            graphs,
-            record_precisions(manifest, graphs, fair, "cpu"),
-            lambda: record_precisions(manifest, graphs, dataset.calibration, "cpu"),
+            classes=classes,
+            costs=manifest.costs,
+            validation=record_precisions(manifest, graphs, fair, "cpu"),
+            export=lambda: Exported(
+                manifest, graphs, record_precisions(manifest, graphs, dataset.calibration, "cpu")
+            ),
         )
 
     def step(self):
@@ -99,6 +102,11 @@ class Site:
     def with_settings(self, **fields):
         queue = replace(self.queue, settings=self.queue.settings.model_copy(update=fields))
         self.learner = Learner(queue, self.train)
+
+    @property
+    def labels(self):
+        now = self.learner.look()
+        return draws.labels(self.queue.database, now.after, now.served.intent)
 
     @property
     def status(self):

@@ -14,7 +14,6 @@ from hpnet.policy.records import UNANSWERED
 from hpnet.policy.resolving import Routed
 from hpnet_learning.learner import Learner
 from hpnet_learning.splits import split
-from hpnet_service.audits import draws
 from hpnet_service.review.erasure.erasing import erase
 from hpnet_service.review.results.search import Selection
 from hpnet_training.networks import cache
@@ -44,7 +43,7 @@ def test_the_features_of_an_icon_go_whether_the_learner_runs_or_is_down(site, fo
     references = labelled(site, 20)
     site.step()
     database, table = site.queue.database, cache.FeatureTable("0" * 32)
-    samples = split(database, draws.labels(database, 0), toy.CLASSES, None).calibration[:3]
+    samples = split(database, site.labels, toy.CLASSES, None).calibration[:3]
     keys = [picture.key for picture in originals(samples)]
     rows = {key: site.random.random(64, np.float32) for key in [*keys, f"{keys[0]}-varied"]}
     table.add(rows)
@@ -71,7 +70,7 @@ def test_a_table_that_knows_icons_by_their_pixels_goes_whole(folder):
 
 def test_an_erased_calibration_draw_counts_as_an_error(site, tmp_path):
     references = labelled(site, 160)
-    calibrating = [references[digest] for digest in references if draws.calibrates(digest)]
+    calibrating = [references[each.digest] for each in site.labels.drawn if each.calibrates]
     others = [each for each in references.values() if each not in calibrating]
     erase_all(site, [*calibrating[:2], others[0]])
     assert site.step() == "promoted"

@@ -1,15 +1,14 @@
 import hashlib
 import io
-from dataclasses import replace
+from statistics import mean
 
 import pytest
 from PIL import Image
 
 import toy
-from hpnet.bundle.files import Bundle
 from hpnet.errors import TrainingError
 from hpnet.policy.placeholders import UNKNOWN
-from hpnet_learning import attempts, backlog, lease
+from hpnet_learning import backlog, lease
 from hpnet_learning.learner import Learner
 from hpnet_learning.splits import split
 from hpnet_service.audits import draws
@@ -22,8 +21,7 @@ from shapes import hpnet
 
 
 def dataset_of(site, data=None):
-    labels = draws.labels(site.queue.database, site.learner.look().after)
-    return split(site.queue.database, labels, toy.CLASSES, data)
+    return split(site.queue.database, site.labels, toy.CLASSES, data)
 
 
 def names(samples):
@@ -50,7 +48,7 @@ def test_a_first_model_answers_the_backlog_and_its_answers_are_never_learnt(site
     assert {r["by"] for r, _ in answered} == {model["id"]} and len(answered) > 40
     assert sum(r["label"] != site.label_of(data) for r, data in answered) < 0.3 * len(answered)
     assert status(site.server)["backlog"]["items"] == 100 - len(answered)
-    known = draws.labels(site.queue.database, 0)
+    known = site.labels
     assert (len(known.drawn), known.others, site.status["labels"]) == (160, [], 160)
     assert site.status["shares"][0]["answered"] == 0
     assert site.step() is None
@@ -60,7 +58,7 @@ def test_a_sorted_folder_is_reviewed_in_random_order(site):
     images = sorted(site.images(120), key=site.label_of)
     classify_all(site.server, images)
     site.label(20)
-    assert {each.label for each in draws.labels(site.queue.database, 0).drawn} == set(toy.CLASSES)
+    assert {each.label for each in site.labels.drawn} == set(toy.CLASSES)
 
 
 def test_only_an_unbroken_run_of_draws_counts_and_a_skipped_one_has_no_class(site):
@@ -69,8 +67,19 @@ def test_only_an_unbroken_run_of_draws_counts_and_a_skipped_one_has_no_class(sit
     site.reviewer.act("skip", skipped)
     site.reviewer.label(third, "cat")
     site.reviewer.label_all("cat")
-    known = draws.labels(site.queue.database, 0)
+    known = site.labels
     assert ([each.label for each in known.drawn], known.others) == ([UNKNOWN], [])
+
+
+def test_early_draws_mostly_calibrate_and_later_ones_change_no_earlier_role(site):
+    site.send(60)
+    site.label()
+    early = site.labels.drawn
+    site.send(140)
+    site.label()
+    assert site.labels.drawn[:60] == early
+    shares = [mean(each.calibrates for each in some) for some in (early, site.labels.drawn[60:])]
+    assert shares == pytest.approx([draws.CALIBRATING_EARLY, draws.CALIBRATING_LATE], abs=0.17)
 
 
 def test_no_copy_of_a_calibration_draw_is_learnt_or_counts_twice(site, tmp_path):
@@ -104,20 +113,6 @@ def test_a_purge_forgets_nothing_and_an_erasure_forgets_the_image(site, tmp_path
     item = result(site.server, answers[digests.index(erased := before.train[0].name)])["item"]
     site.server.admin.delete(f"/admin/review/{item}/image")
     assert names(dataset_of(site).train) == names(before.train) - {erased}
-
-
-def test_a_killed_test_keeps_its_confidence_spent_and_is_done_again(site, tmp_path):
-    def killed(*arguments):
-        return replace(site.train(*arguments), calibrate=lambda: 1 / 0)
-
-    site.send(160)
-    site.label()
-    dying = Learner(site.queue, killed)
-    with pytest.raises(ZeroDivisionError), dying.lease.held():
-        dying.step()
-    assert site.step() == "promoted"
-    bundle = Bundle.open(tmp_path / "models" / site.status["rounds"][-1]["bundle"])
-    assert bundle.evidence("float32").delta == attempts.delta_of(2)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
@@ -248,7 +243,7 @@ def test_draws_taper_as_they_add_up_and_stop_without_a_learner(site):
 
     site.taught()
     rejected = site.model["policy"]["expected_reject_rate"]
-    assert rate() == pytest.approx(rejected * (10 / 0.2) / 161)
+    assert rate() == pytest.approx(rejected * (4 / 0.2) / 161)
     site.learner.lease.renew(until=0)
     assert rate() == 0
 

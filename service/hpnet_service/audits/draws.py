@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from hpnet.policy.intent import Intent
 from hpnet.policy.placeholders import NO_CLASS, UNKNOWN
 from hpnet.policy.promises import class_name
 from hpnet.policy.resolving import Policy
@@ -18,10 +19,17 @@ from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import STORED, Priority, Row, Transaction, read_totals
 from hpnet_service.storage.tables import audits, items, learner
 
-CALIBRATING = 0.65
+CALIBRATING_EARLY, CALIBRATING_LATE = 0.8, 0.45
 """The share of draws that certify, and are never learnt. The others validate and train."""
+_EARLY_ERRORS = 12
+"""The draws that hold so many errors at the target can certify an easy task's first model.
+
+So those mostly calibrate. If they aren't enough, it is a better model that is lacking.
+"""
 _MOST_DRAWN = 0.5
-_ERRORS_WANTED = 10
+_ERRORS_WANTED = 4
+_URGENCY = 2.5
+"""Under an alarm the model answers with no promise, which is worse than not answering."""
 _LEAST_TO_GAIN = 0.05
 """A few validation images may all be accepted, and a young model needs watching."""
 
@@ -32,6 +40,7 @@ class Labelled(NamedTuple):
     digest: str
     label: str | None
     proposed: str | None = None
+    calibrates: bool = False
 
     def among(self, classes: Sequence[str]) -> str:
         """Its label, for a model of these classes."""
@@ -55,9 +64,10 @@ def learning() -> sa.ColumnElement[bool]:
     return sa.exists().where(learner.c.until > time.time() - WEEK)
 
 
-def calibrates(digest: str) -> bool:
-    """A hash is as blind as a coin, and falls the same way whenever the image comes again."""
-    return int(digest[-8:], 16) < CALIBRATING * 16**8
+def calibrates(digest: str, earlier: int, intent: Intent) -> bool:
+    """By how many draws came earlier, and by a hash, which is as blind as a coin."""
+    early = any(earlier * promise.rate < _EARLY_ERRORS for promise in intent.promises)
+    return int(digest[-8:], 16) < (CALIBRATING_EARLY if early else CALIBRATING_LATE) * 16**8
 
 
 def rate_wanted(connection: sa.Connection, policy: Policy) -> float:
@@ -67,7 +77,7 @@ def rate_wanted(connection: sa.Connection, policy: Policy) -> float:
     totals = read_totals(connection)
     recent = sa.select(sa.func.count()).where(audits.c.serial > totals.draws_after)
     wanted = _ERRORS_WANTED / min(promise.rate for promise in policy.promises)
-    to_gain = 1 if totals.alarm_since else max(policy.expected_reject_rate, _LEAST_TO_GAIN)
+    to_gain = _URGENCY if totals.alarm_since else max(policy.expected_reject_rate, _LEAST_TO_GAIN)
     return min(_MOST_DRAWN, to_gain * wanted / (connection.execute(recent).scalar_one() + 1))
 
 
@@ -86,7 +96,7 @@ def enrol(transaction: Transaction, item: Row) -> None:
     transaction.totals.verdicts += 1
 
 
-def labels(database: Database, after: int, afresh: bool = False) -> Labels:
+def labels(database: Database, after: int, intent: Intent, afresh: bool = False) -> Labels:
     """Of the images that no purge has taken. Only people's labels count, and an image's latest.
 
     `afresh` leaves out the other images that were labelled before the draws began.
@@ -111,7 +121,12 @@ def labels(database: Database, after: int, afresh: bool = False) -> Labels:
         )
     latest = {row.digest: Labelled(row.digest, row.label, row.proposed) for row in rows}
     seen = dict.fromkeys(row.digest for row in takewhile(lambda r: r.verdict != "waiting", drawn))
-    fair = [latest.get(digest, Labelled(digest, UNKNOWN)) for digest in seen]
+    fair = [
+        latest.get(digest, Labelled(digest, UNKNOWN))._replace(
+            calibrates=calibrates(digest, earlier, intent)
+        )
+        for earlier, digest in enumerate(seen)
+    ]
     barred = {row.digest for row in drawn}
     barred |= {row.digest for row in rows if afresh and row.at < (start or math.inf)}
     gone = {row.digest for row in (*drawn, *rows) if row.gone}
@@ -120,5 +135,5 @@ def labels(database: Database, after: int, afresh: bool = False) -> Labels:
         after,
         drawn=[each for each in fair if each.digest not in gone],
         others=[each for each in latest.values() if each.digest not in barred],
-        erased=[each for each in fair if each.digest in gone and calibrates(each.digest)],
+        erased=[each for each in fair if each.digest in gone and each.calibrates],
     )

@@ -17,6 +17,7 @@ from hpnet_service.storage.tables import learner, rounds, traffic
 
 LEARNER = "learner"
 """Who made a promotion, in the history."""
+_CALIBRATING = (draws.CALIBRATING_EARLY + draws.CALIBRATING_LATE) / 2
 _LEAST_TRAFFIC = 200
 """From so many images on, the live coverage says more than the expected one."""
 
@@ -24,7 +25,7 @@ Outcome = Literal["too_few", "unpromising", "testing", "failed", "certified", "p
 _ABOUT: dict[Outcome, str] = {
     "too_few": "There are too few labels to certify a model.",
     "unpromising": "The latest model wasn't tested: it is unlikely to pass and answer more.",
-    "testing": "A model is being tested.",
+    "testing": "A model is being tested, or its test broke off.",
     "failed": "The latest model wasn't certified to answer more.",
     "certified": "The model {bundle} is certified, and an admin can promote it.",
     "promoted": "The model {bundle} was promoted.",
@@ -121,7 +122,7 @@ class Situation:
     @property
     def draws_per_label(self) -> float:
         """Roughly. Once a model answers, about half of the labels are for what it rejects."""
-        return draws.CALIBRATING / (2 if self.certified and not self.alarm else 1)
+        return draws.CALIBRATING_LATE / 2 if self.to_beat else _CALIBRATING
 
     @property
     def offered(self) -> Round | None:
@@ -147,7 +148,10 @@ class Situation:
             return bool(self.served.intent.promises)
         last = self.current[-1]
         changed = (last.intent, last.classes) != (self.served.intent, self.classes)
-        return changed or last.outcome == "testing" or self.labels >= last.due
+        # A test that broke off is taken again, but only once: a lasting fault, such as a full disk,
+        # would use up the confidence.
+        broken = [each.outcome == "testing" for each in self.current[-2:]]
+        return changed or (broken[-1] and sum(broken) == 1) or self.labels >= last.due
 
     @property
     def has_news(self) -> bool:

@@ -30,9 +30,8 @@ def preview(replica: Replica, name: str, change: Intent, override: bool) -> Swap
     policy, _ = changes.apply(replica.history, model, change, model.preview, override)
     with database.read() as connection:
         after = read_totals(connection).draws_after
-    unlearnt = [
-        each for each in draws.labels(database, after).drawn if draws.calibrates(each.digest)
-    ]
+    drawn = draws.labels(database, after, active.policy.intent).drawn
+    unlearnt = [each for each in drawn if each.calibrates]
     classes = active.model.bundle.manifest.classes + model.bundle.manifest.classes
 
     def examples() -> Iterator[Example]:
