@@ -20,7 +20,7 @@ from hpnet_training.config import Config
 
 MOST_LOST = 0.01
 """The coverage that a quicker chain or precision may cost."""
-ROUTING_LOST = 0.002
+ROUTING_LOST = 0.005
 """Less, because coverage falls steeply below some budget, and validation is unsure which."""
 AURC_GAINED = 0.001
 """This guards the stricter targets of a later day."""

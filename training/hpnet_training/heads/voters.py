@@ -48,20 +48,24 @@ class Kernel(nn.Module):
     """One part of the features, standardised onto a sphere, and compared with training images."""
 
     mean: Tensor
+    scale: Tensor
     basis: Tensor
     points: Tensor
 
     def __init__(self, part: Tensor, landmarks: Tensor, dimensions: int) -> None:
         super().__init__()
         deviation, mean = torch.std_mean(part, dim=0, correction=0)
-        scale = deviation + 0.1 * deviation.mean() + 1e-9  # a channel that hardly varies is noise
-        directions = _directions(F.normalize((part - mean) / scale), dimensions)
         self.register_buffer("mean", mean)
-        self.register_buffer("basis", directions / scale[:, None])
+        # A channel that hardly varies is noise.
+        self.register_buffer("scale", deviation + 0.1 * deviation.mean() + 1e-9)
+        unit = F.normalize((part - mean) / self.scale)
+        directions = _directions(unit, dimensions)
+        self.register_buffer("basis", directions / ((unit @ directions).norm(dim=1).mean() + 1e-9))
         self.register_buffer("points", self.place(part[landmarks]).T.contiguous())
 
     def place(self, part: Tensor) -> Tensor:
-        return F.normalize((part - self.mean) @ self.basis)
+        """Scaled before it is projected, or what the examples never showed would look the surer."""
+        return F.normalize((part - self.mean) / self.scale) @ self.basis
 
     def forward(self, place: Tensor) -> Tensor:
         return torch.exp(_SHARPNESS * (place @ self.points - 1))
