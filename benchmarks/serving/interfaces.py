@@ -3,12 +3,11 @@
     python -m benchmarks.serving.interfaces --tiny-images FASHION_MNIST --default BUNDLE \\
         --photos DIR --thousand BUNDLE
 
-Commands are timed whole, start-up included. The starter bundle serves the tiny images.
-With `--decision-log`, it measures only what that log costs, which takes about a minute.
+Commands are timed whole, start-up included. The starter serves the tiny images, and
+`benchmarks.training` makes the bundle of a thousand classes.
 """
 
 import argparse
-import asyncio
 import io
 import shutil
 import subprocess
@@ -16,22 +15,20 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import httpx2
 import numpy as np
 import tritonclient.http as triton
-import uvloop
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from benchmarks.runs import HPNET, print_table
 from benchmarks.serving import servers, traffic
-from benchmarks.serving.load import ClosedLoop, post
 from hpnet import Client, Predictor
 from hpnet.inference.cores import batched
 from hpnet_service.models.catalogue import starter
-from hpnet_training import datasets
 
 TOKEN = "the-admin-token-of-a-benchmark"
 ADMIN = {"authorization": f"Bearer {TOKEN}"}
@@ -47,14 +44,6 @@ def command(*arguments):
     subprocess.run([HPNET, *map(str, arguments)], check=True, capture_output=True)
 
 
-def saved(images, folder, suffix):
-    paths = [folder / image.label / f"{i}{suffix}" for i, image in enumerate(images)]
-    for path, image in zip(paths, images, strict=True):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(image.data)
-    return paths
-
-
 def through_v2(port, files):
     with triton.InferenceServerClient(f"127.0.0.1:{port}") as client:
         for batch in batched(files, 32):
@@ -63,9 +52,8 @@ def through_v2(port, files):
             client.infer("hpnet", [tensor])
 
 
-def interfaces(bundle, images, folder, suffix):
-    paths, predictor = saved(images, folder / "data", suffix), Predictor.load(bundle)
-    yield "Scanning a data set", timed(datasets.load, folder / "data")
+def interfaces(bundle, images, folder):
+    paths, predictor = traffic.saved(images, folder / "data"), Predictor.load(bundle)
     yield "`hpnet classify`", timed(command, "classify", bundle, folder / "data")
     yield "`Predictor.predict_many`", timed(list, predictor.predict_many(paths))
     with servers.hpnet(bundle) as server, Client(f"http://127.0.0.1:{server.port}") as client:
@@ -104,20 +92,14 @@ def reviewing(images, folder):
     yield "`hpnet review export`", timed(command, *export)
 
 
-def training(images, folder):
-    saved(images, folder / "data", ".bmp")
-    yield "`hpnet train`", timed(command, "train", folder / "data", "--out", folder / "b")
-
-
-def at_two_sizes(title, images, usual, features):
+def print_seconds(cases):
     rows = defaultdict(list)
-    for count in (usual, 10 * usual):
+    for title, features in cases.items():
         with tempfile.TemporaryDirectory() as folder:
-            for name, seconds in features(images[:count], Path(folder)):
-                print(name, count, round(seconds, 2), file=sys.stderr)
-                rows[name].append(f"{seconds:.2f}")
-    header = [f"{title}, seconds", f"{usual:,} images", f"{10 * usual:,} images"]
-    print_table(header, [[name, *times] for name, times in rows.items()])
+            for name, seconds in features(Path(folder)):
+                print(title, name, round(seconds, 2), file=sys.stderr)
+                rows[name].append(f"{seconds:.1f}")
+    print_table(["Seconds", *cases], [[name, *times] for name, times in rows.items()])
 
 
 def quickly_encoded(image, kind):
@@ -153,61 +135,29 @@ def starting():
     print(f"`hpnet --help`: {helping:.2f} s. The starter is ready in {ready:.2f} s.\n")
 
 
-async def in_turns(pair, images, clients, rounds):
-    """Each server's requests a second, and its processor time for an image, in every round."""
-    requests, found = [post(image.data) for image in images], np.zeros((1 + rounds, 2, 2))
-    for turn in range(1 + rounds):
-        for side in (turn % 2, 1 - turn % 2):
-            async with ClosedLoop(pair[side].port, requests, clients * servers.CORES) as load:
-                await asyncio.sleep(0.2)
-                window = await servers.Window.watch(pair[side], load, 1)
-            found[turn, side] = window.rate, 1e6 * window.threads.total() / len(window.good)
-    return found[1:]  # the first round warms up
-
-
-def decision_log(name, bundle, images, clients, rounds):
-    """Two servers take turns, so that the machine's drift falls on both."""
-    with (
-        servers.hpnet(bundle) as plain,
-        servers.hpnet(bundle, HPNET_DECISION_LOG="decisions.jsonl") as logging,
-    ):
-        found = uvloop.run(in_turns((plain, logging), images, clients, rounds))
-        dropped = sum(logging.metric("hpnet_decision_log_dropped_total", "cause").values())
-    row = [name]
-    for without, with_log in found.transpose(2, 1, 0):
-        change = with_log / without - 1
-        error = change.std(ddof=1) / np.sqrt(rounds)
-        row += [f"{without.mean():,.0f}", f"{change.mean():+.1%} ± {error:.1%}"]
-    return [*row, f"{dropped:.0f}"]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("tiny-images", "default", "photos", "thousand"):
-        parser.add_argument(f"--{name}", type=Path, required=name != "thousand")
-    parser.add_argument("--no-training", action="store_true")
-    parser.add_argument("--decision-log", type=int, nargs="?", const=10, metavar="ROUNDS")
+        parser.add_argument(f"--{name}", type=Path, required=True)
     args = parser.parse_args()
     servers.prepare()
     tiny, photos = traffic.labelled(args.tiny_images, 10_000), traffic.labelled(args.photos, 900)
 
-    if args.decision_log:
-        loads = ("Photos", args.default, photos, 8), ("28x28", starter(), tiny, 32)
-        header = ["Images", "Requests/s", "With the log", "CPU µs each", "With the log", "Dropped"]
-        print_table(header, [decision_log(*load, args.decision_log) for load in loads])
-        return
     starting()
-    at_two_sizes("28x28", tiny, 1000, lambda *given: interfaces(starter(), *given, ".bmp"))
-    at_two_sizes("Photos", photos, 90, lambda *given: interfaces(args.default, *given, ".jpg"))
-    at_two_sizes("The queue", tiny, 300, reviewing)
+    on_starter, on_default = partial(interfaces, starter()), partial(interfaces, args.default)
+    triples = traffic.triples(tiny, 900, seed=1)
+    print_seconds(
+        {
+            "28x28, 1,000": partial(on_starter, tiny[:1000]),
+            "28x28, 10,000": partial(on_starter, tiny),
+            "Photos, 90": partial(on_default, photos[:90]),
+            "Photos, 900": partial(on_default, photos),
+            "12 MP, 90": partial(on_default, traffic.enlarged(photos[:90])),
+            "1,000 classes, 900": partial(interfaces, args.thousand, triples),
+        }
+    )
+    print_seconds({f"{count:,} waiting": partial(reviewing, tiny[:count]) for count in (300, 3000)})
     formats(args.default, photos[0])
-    if args.thousand:
-        predictor = Predictor.load(args.thousand)
-        each = timed(list, (predictor.predict(photo.data) for photo in photos[:50])) / 50
-        networks = sum(stage.milliseconds for stage in predictor.model.bundle.manifest.stages)
-        print(f"1,000 classes: {1000 * each:.1f} ms an image, {networks:.1f} of it in trunks.\n")
-    if not args.no_training:
-        at_two_sizes("28x28", tiny, 1000, training)
 
 
 if __name__ == "__main__":

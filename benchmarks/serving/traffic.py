@@ -46,3 +46,25 @@ def encoded(image, kind):
     buffer = io.BytesIO()
     image.save(buffer, kind, quality=90)
     return buffer.getvalue()
+
+
+def triples(tiny, count, seed=0):
+    """Three small images side by side. Ten classes of them make a thousand."""
+    draws, labels = random.Random(seed), sorted({image.label for image in tiny})
+    pools = [[image.data for image in tiny if image.label == label] for label in labels]
+
+    def triple(number):
+        digits = f"{number % 1000:03}"
+        parts = [Image.open(io.BytesIO(draws.choice(pools[int(digit)]))) for digit in digits]
+        return Labelled(encoded(Image.fromarray(np.hstack(parts)), "JPEG"), digits)
+
+    return [triple(number) for number in range(count)]
+
+
+def saved(images, folder):
+    """In a folder for each class. Files are read by their content, so one suffix does for all."""
+    paths = [folder / image.label / f"{i}.jpg" for i, image in enumerate(images)]
+    for path, image in zip(paths, images, strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(image.data)
+    return paths

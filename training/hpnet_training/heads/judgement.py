@@ -1,10 +1,15 @@
 """Combining votes, and judging whether the answer is wrong. Fitted on held-out predictions only."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hpnet_training.heads.logistic import Logistic, minimise
+
+_MOST_VOTES = 500_000
+"""With hundreds of classes, a share of the images is enough to fit a blend's few weights."""
 
 
 class Blend(nn.Module):
@@ -13,6 +18,8 @@ class Blend(nn.Module):
     def __init__(self, votes: Tensor, labels: Tensor) -> None:
         super().__init__()
         self.log_weights = nn.Parameter(torch.zeros(votes.shape[2]))
+        step = math.ceil(len(labels) / max(_MOST_VOTES // votes.shape[1], 1000))
+        votes, labels = votes[::step].contiguous(), labels[::step]
 
         def loss() -> Tensor:
             # The penalty keeps the weights finite when no held-out answer is wrong.
@@ -23,7 +30,7 @@ class Blend(nn.Module):
 
     def forward(self, votes: Tensor) -> Tensor:
         # On faint votes the line search takes steps so long that the weights would overflow.
-        return (votes * self.log_weights.clamp(max=12).exp()).mean(dim=2)
+        return votes @ (self.log_weights.clamp(max=12).exp() / votes.shape[2])
 
 
 def answer_of(logits: Tensor) -> Tensor:
