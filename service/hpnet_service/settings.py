@@ -199,6 +199,11 @@ class Settings(BaseSettings):
             raise StartError(f"The setting {name} (HPNET_{name.upper()}): {cause}.") from None
 
     @property
+    def keyless(self) -> bool:
+        """Whether classifying needs no key."""
+        return self.api_keys is None and self.named_keys is None
+
+    @property
     def review_max_bytes(self) -> int:
         return int(self.review_max_mib * 2**20)
 

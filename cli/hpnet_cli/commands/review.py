@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer, echo
+from typer import Argument, BadParameter, Option, Typer, echo
 
 from hpnet_cli.label_studio.command import label_studio
 
@@ -55,22 +56,39 @@ def _queue(data_dir: Path | None, create: bool = False) -> Iterator["Queue"]:
         yield Queue(database, settings)
 
 
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise BadParameter(
+            "Give a day or a time, such as 2027-01-31 or 2027-01-31T14:00."
+        ) from None
+
+
 @review.command()
 def export(
     out: Annotated[Path, Option(metavar="FOLDER", help="A new or empty folder.")],
+    since: Annotated[
+        datetime | None,
+        Option(
+            metavar="TIME",
+            parser=_time,
+            help="Calibrate only on audits from then on, such as 2027-01-31T14:00. UTC by default.",
+        ),
+    ] = None,
     data_dir: DataDir = None,
 ) -> None:
     """Write the labelled images as class folders and a CSV, with audits apart."""
     from hpnet_service.review.export import export
 
     with _queue(data_dir) as queue:
-        done = export(queue, out)
+        done = export(queue, out, since)
     echo("\n".join(_advice(done, out)))
 
 
 def _advice(done: "Exported", out: Path) -> Iterator[str]:
     """The commands run one after the other: the second calibrates what the first trained."""
-    from hpnet_service.review.export import AUDITS, UNPLACED
+    from hpnet_service.review.export import AUDITS, EARLIER, UNPLACED
 
     yield f"Exported to {out}:\n  Rejected images, to train on: {done.training:,}"
     if done.training:
@@ -79,15 +97,16 @@ def _advice(done: "Exported", out: Path) -> Iterator[str]:
     yield f"  Audits, to calibrate on: {done.audits:,}"
     if done.audits:
         old, new = ("BUNDLE2", "BUNDLE3") if done.training else ("BUNDLE", "BUNDLE2")
-        add = "" if done.alarm else " --add"
+        add = "" if done.alarm or done.earlier else " --add"
         yield f"      hpnet calibrate {old} {shlex.quote(str(out / AUDITS))}{add} --out {new}"
+    if done.earlier:
+        yield f"  Audits from before --since, in {out / EARLIER}: {done.earlier:,}"
     if done.unplaced:
         yield f"  Images that fit no class, in {out / UNPLACED}: {done.unplaced:,}"
-    if done.audits and done.alarm:
+    if done.audits and done.alarm and not done.earlier:
         yield (
             "The alarm has fired, so the command replaces the old calibration images. If the "
-            f"traffic changed, first delete the rows of {out / AUDITS / 'labels.csv'} whose "
-            "drawn_at is before the change."
+            "traffic changed, export again with --since and the time of the change."
         )
     if done.unknown:
         yield (

@@ -40,7 +40,7 @@ _UNNAMED = Principal("application", Role.APPLICATION)
 
 class Access:
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._database = database
+        self._database, self._open = database, settings.keyless
         unnamed = settings.api_keys.get_secret_value().split(",") if settings.api_keys else []
         named = keys.named(settings.named_keys.get_secret_value()) if settings.named_keys else {}
         tokens = {key.strip(): _UNNAMED for key in unnamed if key.strip()}
@@ -52,12 +52,10 @@ class Access:
             for token, holder in tokens.items()
             for spelling in (token, token.encode().decode("latin-1"))
         }
-        self.open = settings.api_keys is None and not named
-        """Whether classifying needs no key."""
 
     async def application(self, authorization: str | None) -> Principal:
         """Who calls an application's route. An open server lets anyone in."""
-        if not self.open:
+        if not self._open:
             return await self.require(Role.APPLICATION, authorization)
         return self._known.get(digest(_token(authorization)), _UNNAMED)
 

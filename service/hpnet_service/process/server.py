@@ -1,6 +1,7 @@
 """Running the service: in this process, in several, or on a thread."""
 
 import gc
+import ipaddress
 import logging
 import math
 import os
@@ -44,8 +45,10 @@ def serve(settings: Settings) -> None:
         workers = settings.workers or plan_workers(first[0], usable_cores())
         model, policy = first[0].model.bundle.path, first[0].policy
         facts = {"url": url, "model": first[0].model.bundle.id, "workers": workers}
+        address = listener.getsockname()[0]
 
         def announce() -> None:
+            warn_if_open(settings, address)
             if not settings.admin_token:
                 log.info("The admin token is in %s", settings.data_dir / TOKEN_FILE)
             if untrained.is_address(model):
@@ -91,6 +94,15 @@ def running(settings: Settings) -> Iterator[str]:
         finally:
             worker.should_exit = True
             thread.join()
+
+
+def warn_if_open(settings: Settings, address: str) -> None:
+    if settings.keyless and not ipaddress.ip_address(address).is_loopback:
+        log.warning(
+            "No keys are set, so anyone who reaches %s can classify and fill the review queue. "
+            "To prevent that, set HPNET_API_KEYS or HPNET_NAMED_KEYS.",
+            address,
+        )
 
 
 def plan_workers(active: ActiveModel, cores: int) -> int:

@@ -21,7 +21,8 @@ from hpnet_service.errors import DatabaseAway
 from hpnet_service.storage.queue import STORED, Queue, Row, read_totals
 from hpnet_service.storage.tables import audits, images, items, labels
 
-TABLE, AUDITS, UNPLACED = "labels.csv", "audits", "none-of-these"
+TABLE = "labels.csv"
+AUDITS, EARLIER, UNPLACED = "audits", "earlier-audits", "none-of-these"
 
 _COLUMNS = ("path", "label", "proposed", "reference", "by", "at", "item", "drawn_as", "drawn_at")
 _AT_ONCE = 500
@@ -58,6 +59,8 @@ class Exported:
     unplaced: int
     """Rejected images that fit no class."""
     audits: int
+    earlier: int
+    """Audits from before `since`. They are written too, since a purge will take them."""
     unknown: int
     """Those of `audits` that have no label."""
     erased: int
@@ -70,11 +73,12 @@ class Exported:
     """Whether the database has noted the export, without which a purge keeps the images."""
 
 
-def export(queue: Queue, out: Path) -> Exported:
+def export(queue: Queue, out: Path, since: datetime | None = None) -> Exported:
     """Write the labelled rejections and the audits, and only then allow them to be purged.
 
     Audits are written in the order drawn, with a label or without, from the last purge to the
-    first that no reviewer has seen. Any other choice would favour the easy ones.
+    first that no reviewer has seen. Any other choice would favour the easy ones. Those drawn
+    before `since`, which is in UTC unless it says otherwise, are kept apart.
     """
     with queue.database.read() as connection:
         totals = read_totals(connection)
@@ -84,22 +88,24 @@ def export(queue: Queue, out: Path) -> Exported:
     seen = list(takewhile(lambda row: row.verdict != "waiting", drawn))
     latest = {row.digest: row for row in labelled}
     rejections = [row for row in latest.values() if row.digest not in audited]
+    drawn_at = {row.digest: row.drawn_at for row in seen}
+    start = since.replace(tzinfo=since.tzinfo or UTC).timestamp() if since else 0
+    fair = {r.digest: latest.get(r.digest, r) for r in seen if r.stored or r.erased}
+    gone = {row.digest for row in seen if row.erased and not row.stored}
+    erased = {digest for digest in gone if drawn_at[digest] >= start}
     parts = {
         "": [row for row in rejections if row.label is not None],
         UNPLACED: [row for row in rejections if row.label is None],
-        AUDITS: list(
-            {r.digest: latest.get(r.digest, r) for r in seen if r.stored or r.erased}.values()
-        ),
+        AUDITS: [row for row in fair.values() if drawn_at[row.digest] >= start],
+        EARLIER: [row for row in fair.values() if drawn_at[row.digest] < start],
     }
-    erased = {row.digest for row in seen if row.erased and not row.stored}
-    if sum(map(len, parts.values())) == len(erased):
+    if sum(map(len, parts.values())) == len(gone):
         raise HpnetError(
             f"Nothing to export: the oldest of {len(drawn) - len(seen):,} audits has yet to be "
             "labelled or skipped, and no rejected image that is still stored has a label."
             if len(drawn) > len(seen)
             else "Nothing to export: no image that is still stored has a label."
         )
-    drawn_at = {row.digest: row.drawn_at for row in seen}
     try:
         out.mkdir(parents=True, exist_ok=True)
         if _visible(out):
@@ -129,6 +135,7 @@ def export(queue: Queue, out: Path) -> Exported:
         training=counts[""],
         unplaced=counts[UNPLACED],
         audits=counts[AUDITS],
+        earlier=counts[EARLIER],
         unknown=sum(r.state != "labelled" and r.digest not in erased for r in parts[AUDITS]),
         erased=len(erased),
         held_back=len(drawn) - len(seen),
@@ -166,7 +173,7 @@ def _write(
 ) -> int:
     folder, lines, written = out / part, [], 0
     shown = [_label(row, part) or row.proposed or "unnamed" for row in rows]
-    names = folder_names(shown, (AUDITS, UNPLACED))
+    names = folder_names(shown, (AUDITS, EARLIER, UNPLACED))
     for row, name in zip(rows, shown, strict=True):
         with queue.database.read() as connection:
             data = connection.scalar(sa.select(images.c.data).where(images.c.digest == row.digest))
@@ -180,7 +187,7 @@ def _write(
         else:
             continue
         about = row.proposed or "", row.reference or "", row.who or "", _time(row.at), row.item
-        drawn_as = "audit" if part == AUDITS else "rejection"
+        drawn_as = "audit" if part in (AUDITS, EARLIER) else "rejection"
         lines.append((path, _label(row, part), *about, drawn_as, _time(drawn_at.get(row.digest))))
     if lines:
         folder.mkdir(exist_ok=True)

@@ -10,7 +10,7 @@ import toy
 from hpnet.policy.intent import Intent
 from hpnet_service.models.catalogue import starter
 from hpnet_service.models.startup import start
-from hpnet_service.process.server import PortTaken, plan_workers
+from hpnet_service.process.server import PortTaken, plan_workers, warn_if_open
 from hpnet_service.settings import Settings
 from postgres import shared_postgres
 from serving import HPNET, TOKEN, environment, eventually, serve, spawn
@@ -132,3 +132,19 @@ def test_a_bundle_that_missed_its_target_is_served_by_the_printed_command(tmp_pa
         policy = server.http.get("/model").json()["policy"]
     assert (policy["certified"], policy["intent"]["budget"]) == (True, 0.5)
     assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("address", "keys", "warnings"),
+    [
+        ("0.0.0.0", {}, 1),
+        ("::", {}, 1),
+        ("0.0.0.0", {"api_keys": "key"}, 0),
+        ("0.0.0.0", {"named_keys": "shop=key"}, 0),
+        ("127.0.0.1", {}, 0),
+        ("::1", {}, 0),
+    ],
+)
+def test_a_start_warns_if_others_can_classify_without_a_key(caplog, address, keys, warnings):
+    warn_if_open(Settings(**keys), address)
+    assert caplog.text.count("anyone who reaches") == warnings

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import shlex
+from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 import pytest
@@ -264,7 +265,30 @@ def test_audits_are_added_to_calibration_until_an_alarm_and_then_replace_it(star
     Reviewer(server).label_all("dog")
     assert status(server)["alarm"]["on"]
     server.admin.post("/admin/review/alarm/acknowledge")
-    assert "audits --out" in run("review", "export", "--out", tmp_path / "broken")
+    said = run("review", "export", "--out", tmp_path / "broken")
+    assert "audits --out" in said and "export again with --since" in said
+
+
+@pytest.mark.parametrize("database", [None])
+@pytest.mark.parametrize("zone", [None, timezone(timedelta(hours=-5))])
+def test_audits_from_before_a_change_are_kept_apart(start, run, tmp_path, zone):
+    server, out = start(audit_rate=1), tmp_path / "out"
+    audit(server, 0, 1)
+    now = datetime.now(UTC)
+    audit(server, 2)
+    Reviewer(server).label_all("cat")
+    start(threshold=0).classify(noise(3))
+    Reviewer(server).label_all("dog")
+    since = now.astimezone(zone) if zone else now.replace(tzinfo=None)
+    assert "audits --out" in run("review", "export", "--out", out, "--since", since)
+
+    def files(folder):
+        return {file.read_bytes() for file in (out / folder).rglob("*.png")}
+
+    assert (files("audits"), files("earlier-audits")) == ({noise(2)}, {noise(0), noise(1)})
+    assert {row["drawn_as"] for row in rows(out / "earlier-audits/labels.csv")} == {"audit"}
+    assert [row["label"] for row in rows(out / "labels.csv")] == ["dog"]
+    assert datasets.load(own_data(tmp_path), reviewed=[out]).classes == ("class0", "class1", "dog")
 
 
 def test_the_printed_command_adds_the_audits_to_the_calibration_images(
