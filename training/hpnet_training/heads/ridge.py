@@ -17,7 +17,8 @@ def exact(similar: Tensor, labels: Tensor, classes: int, left_out: Sequence[Tens
 
     def without(out: Tensor) -> Tensor:
         rows = inverse[out]
-        return (whole - rows.T @ torch.linalg.solve(rows[:, out], whole[out])) * ~out[:, None]
+        change: Tensor = rows.T @ torch.linalg.solve(rows[:, out], whole[out])
+        return (whole - change) * ~out[:, None]
 
     return torch.stack([without(out) for out in left_out])
 

@@ -48,14 +48,8 @@ def scene(number: int) -> bytes:
 
 def collage(number: int) -> bytes:
     """Four scenes in a square, which excite a pretrained network about as much as a photo."""
-    scenes = np.array([Image.open(io.BytesIO(scene(4 * number + i))) for i in range(4)])
+    scenes = [np.asarray(Image.open(io.BytesIO(scene(4 * number + i)))) for i in range(4)]
     return _encoded(np.vstack([np.hstack(scenes[:2]), np.hstack(scenes[2:])]), "BMP")
-
-
-def negative(data: bytes, wanted: Preprocess) -> bytes:
-    """A real image with light and dark swapped, as people draw what was scanned light on black."""
-    [pixels] = decode(data, [wanted])
-    return _encoded(255 - pixels.astype(np.float32), "BMP")
 
 
 def _outlines(count: int, random: np.random.Generator) -> list[list[float]]:
