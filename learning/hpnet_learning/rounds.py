@@ -35,7 +35,8 @@ _SOON, _LATER = 0.15, 0.2
 """How much the labels grow before the next round, until a model answers and from then on."""
 _AFTER_FAILURE = 0.3
 """Much the same draws would fail the next model too, and use up its confidence."""
-_LEAST_HELD_OUT = 10
+_LEAST_FAIR, _LEAST_HELD_OUT = 30, 5
+"""Images that can be cross-validated, and of those, the ones that no network learns."""
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ class Rounds:
         dataset = split(database, labels, now.classes, None if now.afresh else settings.learn_from)
         if (have := len(dataset.calibration)) < fewest:  # duplicates count once
             return self.note(now, "too_few", missing=fewest - have)
-        if len({s.label for s in dataset.train}) < 2 or len(dataset.validation) < _LEAST_HELD_OUT:
+        if not _can_train(dataset):
             return self.note(now, "too_few")
 
         path = settings.models_dir / f"learned-{len(now.rounds) + 1}-{secrets.token_hex(2)}"
@@ -141,3 +142,9 @@ class Rounds:
         if promoted and now.alarm:
             verdicts.acknowledge(self._queue, LEARNER)
         return promoted
+
+
+def _can_train(dataset: Dataset) -> bool:
+    held_out, classes = len(dataset.validation), {sample.label for sample in dataset.train}
+    fair = held_out + int((~dataset.reviewed).sum())
+    return len(classes) > 1 and fair >= _LEAST_FAIR and held_out >= _LEAST_HELD_OUT
