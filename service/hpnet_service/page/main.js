@@ -1,12 +1,12 @@
 // Shows the view that the address names, or asks for the token that it needs.
 
-import { api } from "./api.js";
+import { api } from "./server/api.js";
 import { byId } from "./dom.js";
 import { showAlarm } from "./promise.js";
-import { watchUnsaved } from "./review/unsaved.js";
+import { watchUnsaved } from "./review/decisions/unsaved.js";
 import * as review from "./review/view.js";
-import { served } from "./served.js";
-import { session } from "./session.js";
+import { served } from "./server/served.js";
+import { session } from "./server/session.js";
 import { ask, followLink, resume } from "./sign-in.js";
 import * as tryOut from "./try/view.js";
 import * as tune from "./tune/view.js";

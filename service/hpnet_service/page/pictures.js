@@ -1,6 +1,6 @@
 // Images that are fully decoded before anybody sees them.
 
-import { api } from "./api.js";
+import { api } from "./server/api.js";
 
 const TINY = 128;
 /** The longest side of the preview that is shown first. */

@@ -2,7 +2,7 @@
 
 import { byId, say } from "./dom.js";
 import { bound, when } from "./format.js";
-import { served } from "./served.js";
+import { served } from "./server/served.js";
 
 export const isBounded = ({ error_bound }) => error_bound != null && error_bound < 1;
 

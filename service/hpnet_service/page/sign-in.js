@@ -1,8 +1,8 @@
 // Signing in, which is pasting a token, or following the link that `hpnet demo` prints.
 
-import { api } from "./api.js";
+import { api } from "./server/api.js";
 import { byId, say } from "./dom.js";
-import { session } from "./session.js";
+import { session } from "./server/session.js";
 
 const [form, field, notice] = ["sign-in", "token", "sign-in-notice"].map(byId);
 const WANTED = {

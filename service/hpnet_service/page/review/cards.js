@@ -1,6 +1,6 @@
 // A card is a leased image with all that is needed to show it at once.
 
-import { api } from "../api.js";
+import { api } from "../server/api.js";
 import { stored } from "../pictures.js";
 
 export const DESCRIPTION = "The image to label";

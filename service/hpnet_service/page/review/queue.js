@@ -1,12 +1,12 @@
 // One reviewer's part of the queue: the card on show, and those loaded behind it.
 
-import { api } from "../api.js";
+import { api } from "../server/api.js";
 import { quoted } from "../format.js";
-import { coalesced, poll } from "../polling.js";
-import { session } from "../session.js";
+import { coalesced, poll } from "../server/polling.js";
+import { session } from "../server/session.js";
 import { Card, act, isGone } from "./cards.js";
-import { outbox } from "./outbox.js";
-import { recent } from "./recent.js";
+import { outbox } from "./decisions/outbox.js";
+import { recent } from "./decisions/recent.js";
 
 const AHEAD = 2;
 /** Shares of a lease: after one, activity renews it; after the other, it is too old to rely on. */

@@ -2,9 +2,9 @@
 
 import { byId, offer, say } from "../dom.js";
 import { REASONS, count, duration, plural, quoted } from "../format.js";
-import { served } from "../served.js";
-import { outbox } from "./outbox.js";
-import { recent } from "./recent.js";
+import { served } from "../server/served.js";
+import { outbox } from "./decisions/outbox.js";
+import { recent } from "./decisions/recent.js";
 
 let action = null;
 let noticeTimer;

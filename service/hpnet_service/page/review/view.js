@@ -3,14 +3,14 @@
 import { byId, isTyping } from "../dom.js";
 import { stored } from "../pictures.js";
 import { DESCRIPTION } from "./cards.js";
-import { Gate } from "./gate.js";
-import { outbox } from "./outbox.js";
-import { Picker } from "./picker.js";
-import { Proposal } from "./proposal.js";
+import { Gate } from "./labelling/gate.js";
+import { outbox } from "./decisions/outbox.js";
+import { Picker } from "./labelling/picker.js";
+import { Proposal } from "./labelling/proposal.js";
 import { Queue } from "./queue.js";
-import { recent } from "./recent.js";
+import { recent } from "./decisions/recent.js";
 import { drawCaption, drawStage, notify } from "./stage.js";
-import { Tiles } from "./tiles.js";
+import { Tiles } from "./decisions/tiles.js";
 import { Zoom } from "./zoom.js";
 
 const ACTIVITY = ["keydown", "input", "pointerdown", "pointermove", "wheel"];

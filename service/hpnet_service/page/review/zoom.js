@@ -2,7 +2,7 @@
 
 import { byId } from "../dom.js";
 import { PREVIEW_SIZE, longestSide } from "../pictures.js";
-import { coalesced } from "../polling.js";
+import { coalesced } from "../server/polling.js";
 
 /** Each is loaded only once the one before it has no more detail to show. */
 const SIZES = [PREVIEW_SIZE, 4096, 16384];

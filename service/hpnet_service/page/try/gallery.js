@@ -1,6 +1,6 @@
 // Samples to click, which suit only the starter model.
 
-import { api } from "../api.js";
+import { api } from "../server/api.js";
 import { byId, html } from "../dom.js";
 
 const ADDRESS = "page/gallery";

@@ -1,6 +1,6 @@
 // The images of one try: sending them a few at a time, and following those that people label.
 
-import { api } from "../api.js";
+import { api } from "../server/api.js";
 
 const MAX_BYTES = 64 * 2 ** 20;
 const AT_ONCE = 3;

@@ -3,10 +3,10 @@
 import { byId, html, isTyping, say } from "../dom.js";
 import { count, printable } from "../format.js";
 import { picture, stored } from "../pictures.js";
-import { poll } from "../polling.js";
+import { poll } from "../server/polling.js";
 import { promiseOf } from "../promise.js";
-import { served } from "../served.js";
-import { session } from "../session.js";
+import { served } from "../server/served.js";
+import { session } from "../server/session.js";
 import { drawAnswer } from "./answer.js";
 import { chosen, transferred } from "./files.js";
 import { Gallery } from "./gallery.js";

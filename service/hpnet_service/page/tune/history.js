@@ -1,10 +1,10 @@
 // Who changed the policy, and the way back to an earlier one.
 
-import { api } from "../api.js";
+import { api } from "../server/api.js";
 import { byId, html } from "../dom.js";
 import { score, when } from "../format.js";
 import { classPromises } from "../promise.js";
-import { describe, sameIntent } from "./goals.js";
+import { describe, sameIntent } from "./policy/goals.js";
 
 const PAGE = 8;
 /** Far more are read than shown, because an earlier target's figures are taken from them. */

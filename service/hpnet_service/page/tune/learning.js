@@ -1,9 +1,9 @@
 // What the learner has done and needs, and the two things that it may leave to an admin.
 
-import { api } from "../api.js";
+import { api } from "../server/api.js";
 import { byId, define, html, offer, say, svg } from "../dom.js";
 import { count, percent, quoted, when } from "../format.js";
-import { served } from "../served.js";
+import { served } from "../server/served.js";
 
 const MOST_PROPOSALS = 8;
 const LOADING_MS = 120_000;

@@ -1,11 +1,11 @@
 // The Tune view: keeps the editor, the history and the live figures in step with the server.
 
-import { api } from "../api.js";
+import { api } from "../server/api.js";
 import { byId, say } from "../dom.js";
-import { coalesced } from "../polling.js";
-import { served } from "../served.js";
-import { session } from "../session.js";
-import { Editor } from "./editor.js";
+import { coalesced } from "../server/polling.js";
+import { served } from "../server/served.js";
+import { session } from "../server/session.js";
+import { Editor } from "./policy/editor.js";
 import { History } from "./history.js";
 import { showLearning } from "./learning.js";
 import { clearStatus, showPolicy, showStatus } from "./live.js";

@@ -1,7 +1,7 @@
 // The controls that state an intent: a goal, its value, promises for classes, and the budget.
 
-import { byId } from "../dom.js";
-import { percent } from "../format.js";
+import { byId } from "../../dom.js";
+import { percent } from "../../format.js";
 import { ClassPromises } from "./classes.js";
 import { GOALS, goalOf, isPromise, tidy, typedNumber } from "./goals.js";
 

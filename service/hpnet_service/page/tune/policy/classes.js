@@ -1,7 +1,7 @@
 // The rows of the policy form that each state a promise for one class.
 
-import { byId, html } from "../dom.js";
-import { classPromises } from "../promise.js";
+import { byId, html } from "../../dom.js";
+import { classPromises } from "../../promise.js";
 import { GOALS, KIND_NAMES, tidy, typedNumber } from "./goals.js";
 
 const list = byId("class-promises");

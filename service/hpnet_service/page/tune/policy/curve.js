@@ -1,7 +1,7 @@
 // The risk-coverage chart.
 
-import { svg } from "../dom.js";
-import { percent } from "../format.js";
+import { svg } from "../../dom.js";
+import { percent } from "../../format.js";
 
 const MARGIN = { left: 48, right: 18, top: 14, bottom: 44 };
 

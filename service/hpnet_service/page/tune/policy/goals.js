@@ -1,7 +1,7 @@
 // The ways to state a policy, and how each is typed, slid and described.
 
-import { percent, score } from "../format.js";
-import { classPromises } from "../promise.js";
+import { percent, score } from "../../format.js";
+import { classPromises } from "../../promise.js";
 
 const TARGETS = [
   0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30,

@@ -1,18 +1,18 @@
 // Previewing a policy beside the one that is served, and applying it.
 
-import { api } from "../api.js";
-import { byId, offer, say } from "../dom.js";
-import { percent } from "../format.js";
-import { coalesced } from "../polling.js";
-import { promiseOf } from "../promise.js";
-import { served } from "../served.js";
+import { api } from "../../server/api.js";
+import { byId, offer, say } from "../../dom.js";
+import { percent } from "../../format.js";
+import { coalesced } from "../../server/polling.js";
+import { promiseOf } from "../../promise.js";
+import { served } from "../../server/served.js";
 import { drawComparison } from "./comparison.js";
 import { Curve } from "./curve.js";
 import { Draft } from "./draft.js";
 import { IntentForm } from "./form.js";
 import { replacing, sameIntent } from "./goals.js";
 import { isDoubtful, preview } from "./previews.js";
-import { Workload } from "./workload.js";
+import { Workload } from "../workload.js";
 
 const notice = byId("policy-notice");
 const UNLIKELY =

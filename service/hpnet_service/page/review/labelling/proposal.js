@@ -1,7 +1,7 @@
 // "None of these", and the class that a reviewer may propose with it.
 
-import { byId, offer, say } from "../dom.js";
-import { printable, quoted } from "../format.js";
+import { byId, offer, say } from "../../dom.js";
+import { printable, quoted } from "../../format.js";
 import { named } from "./choices.js";
 
 const [form, field, existing] = ["none-form", "proposed", "none-existing"].map(byId);

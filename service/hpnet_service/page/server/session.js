@@ -1,6 +1,6 @@
 // Who is signed in. The token lasts as long as the tab, unless the person asks to keep it.
 
-import { device, tab } from "./storage.js";
+import { device, tab } from "../storage.js";
 
 const ROLES = ["application", "reviewer", "admin"];
 

@@ -1,9 +1,9 @@
 // Decisions that the server has not confirmed. They stay on the device until it has.
 
-import { coalesced } from "../polling.js";
-import { session } from "../session.js";
-import { device } from "../storage.js";
-import { act, isGone } from "./cards.js";
+import { coalesced } from "../../server/polling.js";
+import { session } from "../../server/session.js";
+import { device } from "../../storage.js";
+import { act, isGone } from "../cards.js";
 
 /** A name each, so that two tabs never write over each other's. */
 const nameOf = ({ claim }) => `decision ${claim.lease}`;

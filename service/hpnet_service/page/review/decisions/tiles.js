@@ -1,7 +1,7 @@
 // The row of latest decisions. Pressing one brings its image back to be corrected.
 
-import { byId, html } from "../dom.js";
-import { stored } from "../pictures.js";
+import { byId, html } from "../../dom.js";
+import { stored } from "../../pictures.js";
 import { outcomeOf, recent } from "./recent.js";
 
 const SIDE = 80;

@@ -1,6 +1,6 @@
 // What an intent would do, beside a figure of the same kind for the policy that is served.
 
-import { api } from "../api.js";
+import { api } from "../../server/api.js";
 import { isPromise, replacing, sameIntent } from "./goals.js";
 
 const dryRun = (intent) => api.put("admin/threshold", intent, { query: { dry_run: true } });

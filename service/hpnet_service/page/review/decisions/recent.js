@@ -1,7 +1,7 @@
 // The reviewer's latest decisions. They last as long as the tab, so that any can be corrected.
 
-import { session } from "../session.js";
-import { tab } from "../storage.js";
+import { session } from "../../server/session.js";
+import { tab } from "../../storage.js";
 import { outbox } from "./outbox.js";
 
 const KEPT = 30;

@@ -1,6 +1,6 @@
 // An edit of the policy, kept in step with what other admins apply meanwhile.
 
-import { when } from "../format.js";
+import { when } from "../../format.js";
 import { describe, sameGoal, sameIntent, tidy } from "./goals.js";
 
 export class Draft {

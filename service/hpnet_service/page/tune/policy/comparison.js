@@ -1,7 +1,7 @@
 // The table of what the served and the previewed policy do.
 
-import { byId, html, say } from "../dom.js";
-import { UNKNOWN, count, percent, score } from "../format.js";
+import { byId, html, say } from "../../dom.js";
+import { UNKNOWN, count, percent, score } from "../../format.js";
 import { isPromise } from "./goals.js";
 import { isDoubtful, isForecast } from "./previews.js";
 

@@ -1,7 +1,7 @@
 // The list of classes and its search field.
 
-import { bar, byId, html, say } from "../dom.js";
-import { belief, count } from "../format.js";
+import { bar, byId, html, say } from "../../dom.js";
+import { belief, count } from "../../format.js";
 import { beginning, matching, offered } from "./choices.js";
 
 const MOST_ROWS = 40;

@@ -1,9 +1,9 @@
 // Tells, on every view, of labels that are not saved, and keeps trying to save them.
 
-import { byId, offer, say } from "../dom.js";
-import { count, plural, quoted } from "../format.js";
-import { poll } from "../polling.js";
-import { session } from "../session.js";
+import { byId, offer, say } from "../../dom.js";
+import { count, plural, quoted } from "../../format.js";
+import { poll } from "../../server/polling.js";
+import { session } from "../../server/session.js";
 import { outbox } from "./outbox.js";
 
 const NAMED = 3;
