@@ -52,6 +52,12 @@ def collage(number: int) -> bytes:
     return _encoded(np.vstack([np.hstack(scenes[:2]), np.hstack(scenes[2:])]), "BMP")
 
 
+def negative(data: bytes, wanted: Preprocess) -> bytes:
+    """A real image with light and dark swapped, as people draw what was scanned light on black."""
+    [pixels] = decode(data, [wanted])
+    return _encoded(255 - pixels.astype(np.float32), "BMP")
+
+
 def _outlines(count: int, random: np.random.Generator) -> list[list[float]]:
     """Boxes and ovals, upright or turned, each as x, y, x, y and so on."""
     x, y = random.normal(0.5, random.uniform(0.05, 0.4), (2, count, 1))
