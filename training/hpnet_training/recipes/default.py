@@ -23,8 +23,8 @@ from hpnet_training.recipes.voting import Voting
 from hpnet_training.run import Run
 from hpnet_training.wrapping.classifier import wrap
 
-AS_FAST = 1.2
-"""Chains whose times differ by less than this factor are told apart by their coverage."""
+TWICE_AS_FAST = 0.02
+"""The coverage that half the time is worth, among chains that answer about as much."""
 
 
 def train(
@@ -67,8 +67,8 @@ def _fastest(chains: Sequence[list[Backbone]], voting: Voting, planner: Planner)
         budget = planner.budget(own, costs)
         coverage.append(planner.worth(own, costs, budget, promises)[0])
         times.append(chain[0].time + budget * chain[-1].time)
-    able = np.where(np.array(coverage) >= max(coverage) - MOST_LOST, times, np.inf)
-    chosen = int(np.argmax(np.where(able <= AS_FAST * able.min(), coverage, -1)))
+    able = np.array(coverage) >= max(coverage) - MOST_LOST
+    chosen = int(np.argmax(np.where(able, coverage - TWICE_AS_FAST * np.log2(times), -np.inf)))
     names = (f"{b.name} at {b.preprocess.width}x{b.preprocess.height}" for b in chains[chosen])
     say(f"Of {len(chains)} chains, this one is kept: {', then '.join(names)}.")
     return chains[chosen]
