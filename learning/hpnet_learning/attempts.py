@@ -19,7 +19,8 @@ from hpnet.policy.resolving import Policy, Routed
 LEAST_GAIN = 0.01
 """In coverage. Less isn't worth a share of the confidence."""
 _ERRORS_FOR_A_CURVE = 25
-_GROWTHS = (1.15, 1.3, 1.5, 2, 3, 5, 10)
+_GROWTHS = (1.15, 1.3, 1.5, 2)
+"""Further ahead a forecast is far too gloomy, since the model gets better meanwhile."""
 
 
 def delta_of(number: int) -> float:
@@ -54,7 +55,7 @@ class Attempt:
         return Evidence(validation, calibration, draw, self.classes, delta)
 
     def draws_missing(self, draws: int) -> int | None:
-        """0 if the test is worth taking now. None if only a better model can help."""
+        """0 if the test is worth taking now. None if a better model will help sooner."""
         sizes = (math.ceil(draws * growth) for growth in (1, *_GROWTHS))
         return next((size - draws for size in sizes if self.is_promising(size)), None)
 
