@@ -1,3 +1,4 @@
+import math
 import socket
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from serving import HPNET, eventually
 from shapes import figures, hpnet, write_classes
 
 
-def fit(work, data, *, side=28, batch_size=8, stop_at=None):
+def fit(work, data, *, side=28, batch_size=8, stop_at=None, optimiser=torch.optim.Adam):
     run = Run.start(work, "cpu", 0)
     shape = Preprocess(height=side, width=side, channels=1)
     layers = [
@@ -39,14 +40,14 @@ def fit(work, data, *, side=28, batch_size=8, stop_at=None):
     phase = loop.Phase(
         name="test",
         modules=[network],
-        optimisers=[torch.optim.Adam(network.parameters())],
+        optimisers=[optimiser(network.parameters())],
         losses=losses,
         epochs=3,
         batch_size=batch_size,
         rate=lambda done: 1 - done / 3,
     )
-    loop.fit(phase, Images(data.train, labels_of(data.train, data.classes), [shape], run))
-    return network.state_dict(), sizes
+    means = loop.fit(phase, Images(data.train, labels_of(data.train, data.classes), [shape], run))
+    return network.state_dict() | {"losses": means}, sizes
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +56,7 @@ def data(tmp_path_factory):
 
 
 @pytest.mark.parametrize("side", [28, 72])
-def test_a_resumed_run_ends_with_the_same_weights(tmp_path, data, monkeypatch, side):
+def test_a_resumed_run_ends_with_the_same_weights_and_losses(tmp_path, data, monkeypatch, side):
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     whole, steps = fit(tmp_path / "whole", data, side=side)
     with pytest.raises(KeyboardInterrupt):
@@ -63,6 +64,19 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, data, monkeypatch, s
     resumed, rest = fit(tmp_path / "cut", data, side=side)
     assert len(rest) == len(steps) - 4
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+
+
+def test_another_optimiser_starts_afresh(tmp_path, data):
+    _, first = fit(tmp_path, data, optimiser=torch.optim.SGD)
+    _, second = fit(tmp_path, data, optimiser=torch.optim.Adam)
+    assert second == first
+
+
+def test_the_losses_start_near_chance_and_fall(tmp_path, data):
+    [first], _, [last] = fit(tmp_path, data)[0]["losses"].tolist()
+    chance = math.log(len(data.classes))
+    assert first == pytest.approx(chance, rel=0.5)
+    assert last < first
 
 
 @pytest.mark.parametrize("spare", [-1, 100])

@@ -35,16 +35,22 @@ class Phase:
     after_epoch: Callable[[int], None] | None = None
 
 
-def fit(phase: Phase, images: Images, rows: Ints | None = None) -> None:
-    """Train on `rows` of the images, or on all. Each step's randomness follows from its number."""
+def fit(phase: Phase, images: Images, rows: Ints | None = None) -> Tensor:
+    """Train on `rows` of the images, or on all, and return each epoch's mean of each loss.
+
+    Each step's randomness follows from its number.
+    """
     run = images.run
     rows = np.arange(len(images)) if rows is None else rows
     per_epoch = math.ceil(len(rows) / phase.batch_size)
     rates = [group["lr"] for group in _groups(phase)]
     parts: list[Any] = [*phase.modules, *phase.optimisers]
-    checkpoint, done = f"{phase.name}.pt", 0
+    means = torch.zeros(phase.epochs, len(phase.optimisers), device=run.device)
+    # One kind of optimiser can't go on from the state of another.
+    kinds = "-".join(type(each).__name__ for each in phase.optimisers)
+    checkpoint, done = f"{phase.name} {kinds}.pt", 0
     if (run.work / checkpoint).exists():
-        done, states = torch.load(run.work / checkpoint, run.device, weights_only=True)
+        done, means, states = torch.load(run.work / checkpoint, run.device, weights_only=True)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
         say(f"{phase.name}: resuming after {done / per_epoch:.1f} of {phase.epochs} epochs.")
@@ -81,6 +87,7 @@ def fit(phase: Phase, images: Images, rows: Ints | None = None) -> None:
             optimiser.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             optimiser.step()
+        means[step // per_epoch] += torch.stack(list(losses)).detach() / per_epoch
 
         epoch, within = divmod(step + 1, per_epoch)
         if within == 0 or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
@@ -90,8 +97,9 @@ def fit(phase: Phase, images: Images, rows: Ints | None = None) -> None:
                 if within == 0 and phase.after_epoch:
                     phase.after_epoch(epoch)
                 with run.saving(checkpoint) as file:
-                    torch.save((step + 1, [part.state_dict() for part in parts]), file)
+                    torch.save((step + 1, means, [part.state_dict() for part in parts]), file)
             saved = time.monotonic()
+    return means.cpu()
 
 
 def _groups(phase: Phase) -> list[dict[str, Any]]:

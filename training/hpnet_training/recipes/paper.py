@@ -40,9 +40,14 @@ class Schedule:
     hpnet_rate: float
     decay: float
     decay_every: int
+    warm_up: float = 0
+    """Over so many epochs the rates rise from zero. The paper has none."""
+    adam: bool = False
+    """For the HP-Net, as in the authors' code."""
 
     def rate(self, epochs_done: float) -> float:
-        return self.decay ** int(epochs_done // self.decay_every)
+        risen = epochs_done / self.warm_up if epochs_done < self.warm_up else 1
+        return risen * self.decay ** int(epochs_done // self.decay_every)
 
     def suited(self, images: int, epochs: int | None, run: Run) -> "Schedule":
         """The schedule for this machine, and for fewer images than fill 16 of its batches."""
@@ -54,6 +59,7 @@ class Schedule:
             epochs=epochs or (self.epochs if run.on_gpu else affordable),
             batch_size=batch_size,
             classifier_rate=self.classifier_rate * smaller**0.5,
+            hpnet_rate=self.hpnet_rate * smaller**0.5 if self.adam else self.hpnet_rate,
         )
 
 
@@ -66,6 +72,8 @@ MNIST = Schedule(
     decay=0.95,
     decay_every=1,
 )
+FROM_SCRATCH = replace(MNIST, warm_up=1, adam=True, hpnet_rate=5e-3)
+"""The best of a few on held-out images. At the paper's rate with SGD, an HP-Net hardly learns."""
 MIT67 = Schedule(
     epochs=50,
     epochs_on_cpu=5,
@@ -104,14 +112,21 @@ def sgd(module: nn.Module, rate: float) -> torch.optim.SGD:
     return torch.optim.SGD(module.parameters(), rate, momentum=0.9)
 
 
+def adam(module: nn.Module, rate: float) -> torch.optim.Adam:
+    return torch.optim.Adam(module.parameters(), rate)
+
+
 def train_jointly(
     classifier: nn.Module,
     hpnet: nn.Module,
     images: Images,
     schedule: Schedule,
     after_epoch: Callable[[int], None] | None = None,
-) -> None:
-    """Step 1: on every batch the classifier steps on Eq. 2, and then the HP-Net on Eq. 3."""
+) -> Tensor:
+    """Step 1: on every batch the classifier steps on Eq. 2, and then the HP-Net on Eq. 3.
+
+    Returns both losses by epoch.
+    """
     classify, judge = images.run.place(classifier), images.run.place(hpnet)
 
     def losses(batch: Batch) -> Sequence[Tensor]:
@@ -124,14 +139,17 @@ def train_jointly(
     phase = Phase(
         name="Training the pair",
         modules=[classifier, hpnet],
-        optimisers=[sgd(classifier, schedule.classifier_rate), sgd(hpnet, schedule.hpnet_rate)],
+        optimisers=[
+            sgd(classifier, schedule.classifier_rate),
+            (adam if schedule.adam else sgd)(hpnet, schedule.hpnet_rate),
+        ],
         losses=losses,
         epochs=schedule.epochs,
         batch_size=schedule.batch_size,
         rate=schedule.rate,
         after_epoch=after_epoch,
     )
-    fit(phase, images)
+    return fit(phase, images)
 
 
 def make_realistic(
@@ -162,7 +180,9 @@ def train(dataset: Dataset, planner: Planner, run: Run) -> Trained:
         check_exportable(each)
     classes, hardness = nn.Linear(trunk.width, len(dataset.classes)), hardness_head(judge)
 
-    schedule = (MIT67 if trunk.pretrained else MNIST).suited(len(dataset.train), config.epochs, run)
+    # Adam's rate is for random weights, and would wipe out what a pretrained HP-Net knows.
+    schedule = MIT67 if trunk.pretrained else MNIST if judge.pretrained else FROM_SCRATCH
+    schedule = schedule.suited(len(dataset.train), config.epochs, run)
     say(f"Training {trunk.name} with a {judge.name} HP-Net. Epochs: {schedule.epochs}.")
     labels = labels_of(dataset.train, dataset.classes)
     images = Images(dataset.train, labels, [trunk.preprocess, judge.preprocess], run, paper=True)
