@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from hpnet_training.recipes.paper import MIT67, MNIST
+from hpnet_training.recipes.paper import FROM_SCRATCH, MIT67, MNIST
 
 LENET, KERAS, VGG, RESNET = "lenet5", "kerasnet", "vgg16.tv_in1k", "resnet50.tv_in1k"
 TITLES = {LENET: "LeNet5", KERAS: "kerasNet", VGG: "VGG16", RESNET: "ResNet50"}
@@ -13,8 +13,6 @@ DATA_TITLES = {
     "mit67": "MIT67",
     "imagenet": "ImageNet",
 }
-DEFAULT = "default"
-"""In place of a classifier: the product's default recipe, trained by `hpnet train`."""
 
 IMAGENET = replace(MIT67, epochs=5, decay_every=1)
 SCHEDULES = {
@@ -32,6 +30,8 @@ class Experiment:
     classifier: str
     hpnet: str | None = None
     shared: bool = False
+    tuned: bool = False
+    """With the warm-up and Adam of `hpnet train --recipe paper`, and not the paper's settings."""
     epochs: int | None = None
     """None is the paper's number."""
     size: int | None = None
@@ -41,12 +41,13 @@ class Experiment:
     def name(self):
         """The paper's notation, A-B(-s), after the data set."""
         networks = [name.partition(".")[0] for name in (self.classifier, self.hpnet) if name]
-        return "-".join([self.data, *networks, *["s"] * self.shared])
+        return "-".join([self.data, *networks, *["s"] * self.shared, *["tuned"] * self.tuned])
 
     @property
     def title(self):
         networks = [TITLES[name] for name in (self.classifier, self.hpnet) if name]
-        return f"{DATA_TITLES[self.data]}, {'-'.join([*networks, *['s'] * self.shared])}"
+        pair = "-".join([*networks, *["s"] * self.shared])
+        return ", ".join([DATA_TITLES[self.data], pair, *["tuned"] * self.tuned])
 
     @property
     def top(self):
@@ -58,18 +59,12 @@ class Experiment:
         return Experiment(self.data, self.classifier)
 
     @property
-    def stronger(self):
-        """The classifier of the paper's complex architecture, where this has the simple one."""
-        name = {LENET: KERAS, VGG: RESNET}.get(self.classifier)
-        return name and Experiment(self.data, name)
-
-    @property
     def matched(self):
         return self.hpnet == self.classifier and not self.shared
 
     @property
     def schedule(self):
-        schedule = SCHEDULES[self.data]
+        schedule = FROM_SCRATCH if self.tuned else SCHEDULES[self.data]
         # Flowers has half of MIT67's images, and keeps VGG16's smaller batches.
         if self.classifier == RESNET and self.data != "flowers":
             schedule = replace(schedule, batch_size=64)
@@ -97,14 +92,12 @@ EXPERIMENTS = [
     Experiment("mnist", LENET, LENET),
     Experiment("mnist", KERAS, KERAS, shared=True, epochs=10),
     Experiment("mnist", KERAS, KERAS, epochs=10),
-    Experiment("mnist", DEFAULT),
-    Experiment("fashion", LENET, epochs=30),
-    Experiment("fashion", LENET, LENET, epochs=30),
+    Experiment("mnist", LENET, LENET, tuned=True, epochs=30),
+    Experiment("mnist", KERAS, KERAS, tuned=True, epochs=20),
     Experiment("fashion", KERAS, epochs=30),
-    Experiment("fashion", DEFAULT),
+    Experiment("fashion", KERAS, KERAS, tuned=True, epochs=18),
     Experiment("flowers", RESNET, epochs=3, size=112),
     Experiment("flowers", RESNET, RESNET, epochs=3, size=112),
-    Experiment("flowers", DEFAULT),
     *_photos("mit67"),
     *_photos("imagenet"),
 ]

@@ -36,26 +36,23 @@ def conduct(experiment, data, run):
     standardise(trunks, train)
     if not experiment.hpnet:
         _train_plainly(classifier, train, schedule)
-        return _answers("C", classifier, train=train, test=test)
+        return _answers("C", classifier, test)
 
     def watch(epoch):
-        arrays = _answers("F", classifier, test=test) | _hardness(hpnet, test=test)
+        arrays = _answers("F", classifier, test) | _hardness(hpnet, test)
         with run.saving(f"epoch-{epoch}.npz") as file:
             np.savez(file, **arrays)
 
-    if experiment.shared:
-        _train_sharing(classifier, hpnet, train, schedule)
-    else:
-        train_jointly(classifier, hpnet, train, schedule, watch if experiment.matched else None)
-    splits = {"test": test} | ({"train": train} if experiment.matched else {})
-    arrays = _answers("F", classifier, **splits) | _hardness(hpnet, **splits)
-    if experiment.matched:
-        make_realistic(classifier, hpnet, train, schedule)
-        arrays |= _answers("F'", classifier, **splits)
-        epochs = [np.load(run.work / f"epoch-{n + 1}.npz") for n in range(schedule.epochs)]
-        arrays["rank by epoch"] = np.stack([each["F test rank"] for each in epochs])
-        arrays["hardness by epoch"] = np.stack([each["test hardness"] for each in epochs])
-    return arrays
+    if not experiment.matched:
+        (_train_sharing if experiment.shared else train_jointly)(classifier, hpnet, train, schedule)
+        return _answers("F", classifier, test)
+
+    losses = train_jointly(classifier, hpnet, train, schedule, watch)
+    make_realistic(classifier, hpnet, train, schedule)
+    epochs = [dict(np.load(run.work / f"epoch-{n + 1}.npz")) for n in range(schedule.epochs)]
+    history = {f"{key} by epoch": np.stack([each[key] for each in epochs]) for key in epochs[0]}
+    history["loss by epoch"] = losses[:, 1].numpy()
+    return epochs[-1] | history | _answers("F'", classifier, test)
 
 
 def _fit(name, module, loss, images, schedule):
@@ -119,21 +116,17 @@ class _Float32(nn.Sequential):
             return super().forward(pixels)
 
 
-def _answers(name, classifier, **splits):
+def _answers(name, classifier, images):
     """Each image's doubt (1 - max-softmax), and how many classes came before the true one."""
-    arrays = {}
-    for split, images in splits.items():
-        logits = infer(_Float32(classifier), images, 0, f"Classifying {split} images")
-        true = logits.gather(1, torch.from_numpy(images.labels)[:, None])
-        arrays[f"{name} {split} rank"] = (~(logits < true)).sum(dim=1).numpy() - 1
-        # The others' sum, since 1 - max rounds to 0 for most of MNIST.
-        others = logits.softmax(dim=1).scatter(1, logits.argmax(dim=1, keepdim=True), 0)
-        arrays[f"{name} {split} doubt"] = others.sum(dim=1).numpy()
-    return arrays
-
-
-def _hardness(hpnet, **splits):
+    logits = infer(_Float32(classifier), images, 0, "Classifying")
+    true = logits.gather(1, torch.from_numpy(images.labels)[:, None])
+    # The others' sum, since 1 - max rounds to 0 for most of MNIST.
+    others = logits.softmax(dim=1).scatter(1, logits.argmax(dim=1, keepdim=True), 0)
     return {
-        f"{split} hardness": infer(_Float32(hpnet), images, 1, "Scoring hardness").sigmoid().numpy()
-        for split, images in splits.items()
+        f"{name} rank": (~(logits < true)).sum(dim=1).numpy() - 1,
+        f"{name} doubt": others.sum(dim=1).numpy(),
     }
+
+
+def _hardness(hpnet, images):
+    return {"hardness": infer(_Float32(hpnet), images, 1, "Scoring hardness").sigmoid().numpy()}

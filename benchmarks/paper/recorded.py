@@ -2,11 +2,12 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.paper.experiments import DEFAULT, EXPERIMENTS, Experiment
+from benchmarks.paper.experiments import EXPERIMENTS
 
 PUBLISHED = Path(__file__).with_name("runs.jsonl")
 
@@ -35,23 +36,6 @@ TABLE_1 = {
     "imagenet-resnet50-resnet50-s": "75.9 / 92.7",
     "imagenet-resnet50-resnet50": "76.4 / 93.0",
 }
-TABLE_2 = {
-    "MIT67, top 1": [
-        (72.2, 73.1, 75.6, 77.5, 81.0),
-        (72.3, 72.9, 75.4, 77.1, 80.8),
-        (72.3, 73.4, 75.8, 77.2, 81.3),
-        (72.3, 75.0, 76.0, 77.5, 80.7),
-        (72.3, 75.4, 76.6, 77.9, 81.1),
-    ],
-    "ImageNet, top 5": [
-        (90.3, 91.1, 92.2, 93.1, 93.8),
-        (91.2, 91.0, 92.2, 93.0, 93.8),
-        (91.2, 91.2, 92.4, 93.1, 93.7),
-        (91.2, 91.8, 92.5, 93.1, 93.8),
-        (91.2, 91.9, 92.5, 93.2, 93.8),
-    ],
-}
-"""With VGG16-VGG16, in the order of `summary.METHODS`."""
 
 
 class Runs:
@@ -75,9 +59,13 @@ class Runs:
         return np.array(values)
 
     @property
-    def pairs(self):
+    def matched(self):
         """The matched pairs whose classifier was also trained alone."""
         return [each for each in self.experiments if each.matched and each.alone in self]
 
-    def default(self, data):
-        return Experiment(data, DEFAULT) if Experiment(data, DEFAULT) in self else None
+    @property
+    def pairs(self):
+        """Those on which the claims are judged: the tuned one, where there are both."""
+        return [
+            each for each in self.matched if each.tuned or replace(each, tuned=True) not in self
+        ]

@@ -23,10 +23,10 @@ def write(work, sources, folder, records):
     records.write_text("".join(lines))
     runs = Runs(lines)
     (folder / "reproduction.md").write_text(page.render(runs), "utf-8")
-    drawn = figures.drawn(runs)
+    drawn = {"training": figures.training(runs)} if runs.pairs else {}
     for name, pair in {pair.data: pair for pair in runs.pairs if pair.data in sources}.items():
         with np.load(scores[pair]) as arrays:
-            drawn[f"1-{name}"] = figures.extremes(arrays, data.read(name, sources[name]).test)
+            drawn[name] = figures.extremes(arrays, data.read(name, sources[name]).test)
     for name, figure in drawn.items():
         figure.savefig(folder / "images" / f"paper-{name}.png", metadata={"Software": None})
     return folder / "reproduction.md"

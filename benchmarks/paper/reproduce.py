@@ -1,6 +1,6 @@
 """The experiments of "Towards Realistic Predictors", and the page that reports them.
 
-    python -m benchmarks.paper.reproduce WORK --mnist DIR --fashion DIR --flowers DIR
+    python -m benchmarks.paper.reproduce WORK --mnist DIR --fashion DIR
 
 Run it again to resume, or once for each core or GPU at the same time: they share the work.
 """
@@ -18,29 +18,12 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from benchmarks.paper import data, report
-from benchmarks.paper.experiments import DEFAULT, EXPERIMENTS, SCHEDULES
+from benchmarks.paper.experiments import EXPERIMENTS, SCHEDULES
 from benchmarks.paper.fitting import conduct
 from benchmarks.paper.recorded import PUBLISHED
-from benchmarks.runs import trained
 from hpnet.errors import HpnetError
-from hpnet.inference.model import Model
-from hpnet.policy.routing import choose, price_for
-from hpnet_training.bundling.records import record_samples
 from hpnet_training.progress import say
 from hpnet_training.run import Run
-
-
-def default_recipe(source, bundle, samples, seed):
-    """The served files' scores. Its reject rates are quantiles of the validation images."""
-    trained(source, bundle, "--target-error", "2%", "--seed", seed)
-    model = Model.load(bundle)
-    manifest, validation = model.bundle.manifest, model.evidence.validation
-    price = price_for(manifest.policy.budget, validation.shortfall, manifest.costs)
-    (reference, _), (hardness, wrong) = (
-        each.along(choose(each.shortfall, manifest.costs, price))
-        for each in (validation, record_samples(model.networks, samples, "Testing"))
-    )
-    return {"train hardness": reference, "test hardness": hardness, "F test rank": wrong * 1}
 
 
 def complete(experiment, seed, source, args):
@@ -55,11 +38,8 @@ def complete(experiment, seed, source, args):
             return
         say(stem.name)
         dataset, checkpoints = data.read(experiment.data, source), Path(f"{stem}.work")
-        if experiment.classifier == DEFAULT:
-            arrays = default_recipe(source, stem, dataset.test, seed)
-        else:
-            run = Run.start(checkpoints / f"{epochs}-{size}", args.device, seed)
-            arrays = conduct(experiment, dataset, run) | {"epochs": epochs, "size": size}
+        run = Run.start(checkpoints / f"{epochs}-{size}", args.device, seed)
+        arrays = conduct(experiment, dataset, run) | {"epochs": epochs, "size": size}
         with Path(f"{stem}.partial").open("wb") as file:
             np.savez_compressed(file, **arrays)
         Path(file.name).replace(scores)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.paper import data, fitting, page, reproduce
 from benchmarks.paper.recorded import PUBLISHED, Runs
-from benchmarks.paper.summary import RATES, rejecting
+from benchmarks.paper.summary import rejecting
 from dataset_files import photo, save
 from hpnet.errors import DatasetError
 from shapes import write_classes
@@ -25,11 +25,9 @@ def test_the_page_is_what_the_recorded_runs_give():
 @given(st.integers(0, 1000), st.integers(0, 20))
 def test_a_score_that_finds_every_mistake_is_perfect_once_they_are_rejected(seed, mistakes):
     score = np.random.default_rng(seed).permutation(100)
-    found = rejecting(score < 100 - mistakes, score, score)
-    assert found["equal"][0] == 100 - mistakes
-    assert found["equal"].index(100) == mistakes
-    assert found["quantile"] == found["equal"]
-    assert found["rejected"] == pytest.approx(100 * RATES)
+    found = rejecting(score < 100 - mistakes, score)
+    assert found[0] == 100 - mistakes
+    assert found.index(100) == mistakes
 
 
 def test_a_killed_run_resumes_to_the_same_figures(tmp_path, monkeypatch):
@@ -43,20 +41,22 @@ def test_a_killed_run_resumes_to_the_same_figures(tmp_path, monkeypatch):
         lines = (tmp_path / work / "runs.jsonl").read_text().splitlines()
         return {each["name"]: each for each in map(json.loads, lines)}
 
-    whole = run("whole", "mnist-lenet5", "*lenet5-lenet5", "*-s")
+    whole = run("whole", "mnist-lenet5", "*lenet5-tuned", "*-s")
     assert len(whole) == 3
-    assert "| F', by hardness |" in (tmp_path / "whole/reproduction.md").read_text("utf-8")
-    assert len(list((tmp_path / "whole/images").iterdir())) == 3
+    page = (tmp_path / "whole/reproduction.md").read_text("utf-8")
+    assert "| Rejecting 20% by hardness raises accuracy | MNIST, LeNet5-LeNet5, tuned |" in page
+    drawn = {file.name for file in (tmp_path / "whole/images").iterdir()}
+    assert drawn == {"paper-mnist.png", "paper-training.png"}
 
     def killed(*_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(fitting, "make_realistic", killed)
-        run("killed", "*lenet5-lenet5")
-    assert run("killed", "*lenet5-lenet5").items() <= whole.items()
+        run("killed", "*lenet5-tuned")
+    assert run("killed", "*lenet5-tuned").items() <= whole.items()
     with pytest.raises(SystemExit, match="other epochs"):
-        run("killed", "*lenet5-lenet5", epochs=4)
+        run("killed", "*lenet5-tuned", epochs=4)
 
 
 def test_mit67_follows_its_split_lists(tmp_path):
