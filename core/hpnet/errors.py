@@ -88,6 +88,9 @@ class TrainingError(HpnetError):
     """A network can't be built, trained or exported as asked."""
 
 
+TRAINING_MODULES = ["torch", "timm", "onnx", "onnxscript"]
+
+
 def need_extra(extra: str, modules: list[str], job: str, error: type[HpnetError]) -> None:
     if missing := [name for name in modules if find_spec(name) is None]:
         install = f"{shlex.quote(sys.executable)} -m pip install"

@@ -9,9 +9,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from importlib.util import find_spec
 
-from hpnet.errors import HpnetError, TrainingError
+from hpnet.errors import TRAINING_MODULES, HpnetError, TrainingError, need_extra
 from hpnet.inference.model import Model
 from hpnet.schemas import PolicyEntry
 from hpnet_learning import backlog
@@ -86,8 +85,7 @@ class Learner:
 
 def check(settings: Settings) -> None:
     """What would otherwise fail only after hundreds of labels."""
-    if not all(map(find_spec, ("torch", "timm", "onnx"))):
-        raise TrainingError("Learning needs the training extra: pip install 'hpnet[train]'")
+    need_extra("train", TRAINING_MODULES, "Learning", TrainingError)
     if settings.learn_from and not list_images(settings.learn_from, ()).entries:
         raise TrainingError(f"{settings.learn_from} has no labelled image to learn from.")
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from hpnet.bundle.locations import AnyLocation, Location, is_address, locate
-from hpnet.errors import HpnetError, TrainingError, Uncertifiable, need_extra
+from hpnet.errors import TRAINING_MODULES, HpnetError, TrainingError, Uncertifiable, need_extra
 from hpnet.inference.comparison import Comparison
 from hpnet.inference.model import Model
 from hpnet.policy.intent import ClassRates, Intent
@@ -101,7 +101,7 @@ def train(
     device: str | None = None,
 ) -> Result:
     """Train, certify and write the bundle `out`. The same call resumes one that was interrupted."""
-    need_extra("train", ["torch", "timm", "onnx", "onnxscript"], "Training", TrainingError)
+    need_extra("train", TRAINING_MODULES, "Training", TrainingError)
     config = Config(
         recipe=recipe,
         policy=Intent.parse(

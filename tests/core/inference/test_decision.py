@@ -64,7 +64,7 @@ def test_the_one_rule_and_the_records_agree_with_every_decision(
 ):
     images, chosen = views(pixels), policy(model, threshold, price)
     ran = Counter()
-    decisions = networks.decide(images, chosen, lambda stage, n, _: ran.update({stage: n}))
+    decisions = networks.decide(images, chosen, lambda name, rows, _: ran.update({name: len(rows)}))
     records = networks.record(images, np.zeros(len(images), int))
     routes = choose(records.shortfall, networks.manifest.costs, price)
     final, _ = records.along(routes)
