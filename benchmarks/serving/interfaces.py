@@ -31,6 +31,8 @@ from hpnet.inference.cores import batched
 from hpnet_service.models.catalogue import starter
 
 TOKEN = "the-admin-token-of-a-benchmark"
+FASHION = "t-shirt trouser pullover dress coat sandal shirt sneaker bag ankle-boot"
+"""The starter's classes, in the order in which the IDX files number them."""
 ADMIN = {"authorization": f"Bearer {TOKEN}"}
 
 
@@ -46,7 +48,7 @@ def command(*arguments):
 
 def through_v2(port, files):
     with triton.InferenceServerClient(f"127.0.0.1:{port}") as client:
-        for batch in batched(files, 32):
+        for batch in batched(files, min(32, 2**25 // max(map(len, files)))):
             tensor = triton.InferInput("image", [len(batch)], "BYTES")
             tensor.set_data_from_numpy(np.array(batch, dtype=object))
             client.infer("hpnet", [tensor])
@@ -59,7 +61,10 @@ def interfaces(bundle, images, folder):
     with servers.hpnet(bundle) as server, Client(f"http://127.0.0.1:{server.port}") as client:
         yield "`Client.predict_many` (batch route)", timed(list, client.predict_many(paths))
         # Other bytes than before, so that the queue writes again.
-        yield "V2, 32 at a time", timed(through_v2, server.port, [i.data + b"." for i in images])
+        yield (
+            "V2, up to 32 at a time",
+            timed(through_v2, server.port, [i.data + b"." for i in images]),
+        )
         yield "`Client.predict`, one by one", timed(list, map(client.predict, paths))
     report = ["evaluate", bundle, folder / "data", "--report", folder / "report.html"]
     yield "`hpnet evaluate --report`", timed(command, *report)
@@ -146,6 +151,8 @@ def main():
     starting()
     on_starter, on_default = partial(interfaces, starter()), partial(interfaces, args.default)
     triples = traffic.triples(tiny, 900, seed=1)
+    names = FASHION.split()
+    tiny = [image._replace(label=names[int(image.label)]) for image in tiny]
     print_seconds(
         {
             "28x28, 1,000": partial(on_starter, tiny[:1000]),
