@@ -14,6 +14,7 @@ from hpnet_service.audits.draws import Labelled
 from hpnet_service.storage.database import Database
 from hpnet_service.storage.queue import STORED, Queue, read_totals
 from hpnet_service.storage.tables import audits, items
+from hpnet_training.networks import cache
 
 _GONE = sa.select(items.c.digest).where(~STORED)
 
@@ -29,8 +30,6 @@ class Forgetting:
 
     def catch_up(self) -> None:
         """Not during a round, which could cache an erased image's features afterwards."""
-        from hpnet_training.networks import cache  # a server that starts the learner needs no onnx
-
         with self._database.read() as connection:
             if (erasures := read_totals(connection).erasures) == self._reached:
                 return

@@ -6,13 +6,16 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import onnx
 
 from hpnet.arrays import Floats
 from hpnet.bundle.cache import cache_folder as folder
 from hpnet.errors import TrainingError
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 MOST_BYTES = 5 * 2**30
 _CREATE = "CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, row BLOB)"
@@ -76,8 +79,10 @@ def _delete(table: sqlite3.Connection, keys: set[str]) -> None:
         table.execute("VACUUM")  # a row that has moved between pages leaves copies
 
 
-def graph(key: str, make: Callable[[], onnx.ModelProto]) -> onnx.ModelProto:
+def graph(key: str, make: Callable[[], "ModelProto"]) -> "ModelProto":
     """The graph that is kept under the key. One that is missing or damaged is made again."""
+    import onnx  # the learner imports this module before it has checked for the `train` extra
+
     file = _file(f"{key}.onnx")
     with suppress(Exception):  # the file system and protobuf each have their own
         # The operator sets are stored after the graph, so a file that was cut short lacks them.
